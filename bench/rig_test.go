@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +14,8 @@ import (
 	"github.com/gpusoak/gpusoak/internal/fleet"
 	"github.com/gpusoak/gpusoak/internal/load"
 	"github.com/gpusoak/gpusoak/internal/result"
+	"github.com/gpusoak/gpusoak/internal/samples"
+	"github.com/gpusoak/gpusoak/internal/scenario"
 	"github.com/gpusoak/gpusoak/internal/soak"
 	"github.com/gpusoak/gpusoak/internal/spool"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -19,7 +23,7 @@ import (
 )
 
 var (
-	length   = flag.Duration("length", 10*time.Second, "of each soak")
+	length   = flag.Duration("length", 10*time.Second, "for how long each soak is measured")
 	simulate = flag.Bool("simulate", false, "try the benchmarks on a simulated GPU, where their figures mean nothing")
 )
 
@@ -65,12 +69,35 @@ func (r rig) cell(name string, params cell.Params) cell.Cell {
 	return cell.Cell{}
 }
 
-func (r rig) soak(c cell.Cell, console soak.Console) result.Soak {
-	soaked, err := soak.Run(r.Context(), spool.Dir(r.TempDir()), soak.Spec{Cell: c, Attempt: 1, Settings: r.settings}, console)
+// uncounted leaves out the counts of a table of handles, which come before and after the load.
+func uncounted(s scenario.Scenario) cell.Params {
+	if _, err := s.Param("count_room"); err != nil {
+		return nil
+	}
+	return cell.Params{"count_room": "false"}
+}
+
+// soak runs the cell. With -test.artifacts its spool is kept.
+func (r rig) soak(ctx context.Context, c cell.Cell, console soak.Console) (result.Soak, *samples.Table) {
+	folder, err := os.MkdirTemp(r.ArtifactDir(), "soak")
+	if err != nil {
+		r.Fatal(err)
+	}
+	dir := spool.Dir(folder)
+	soaked, err := soak.Run(ctx, dir, soak.Spec{Cell: c, Attempt: 1, Settings: r.settings}, console)
 	if err != nil || soaked.Verdict == result.Error {
 		r.Fatal(err, soaked.Reason)
 	}
-	return soaked
+	file, err := os.Open(dir.Path(spool.Samples))
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer file.Close()
+	table, err := samples.Read(file)
+	if err != nil {
+		r.Fatal(err)
+	}
+	return soaked, table
 }
 
 // bare runs the cell's loop with no meter, under a tool if one is given. The rate is 0 if the loop did not finish.

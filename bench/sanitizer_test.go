@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -8,23 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpusoak/gpusoak/internal/result"
+	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/selftest"
 	"github.com/gpusoak/gpusoak/internal/soak"
 	"github.com/gpusoak/gpusoak/kernels"
 )
 
 var errorSummary = regexp.MustCompile(`ERROR SUMMARY: (\d+) error`)
-
-// errorsIn counts what compute-sanitizer found, leaks included.
-func errorsIn(output string) (count int, ok bool) {
-	summary := errorSummary.FindStringSubmatch(output)
-	if summary == nil {
-		return 0, false
-	}
-	count, err := strconv.Atoi(summary[1])
-	return count, err == nil
-}
 
 func oneIf(yes bool) float64 {
 	if yes {
@@ -33,21 +24,38 @@ func oneIf(yes bool) float64 {
 	return 0
 }
 
-// BenchmarkSanitizer gives each plant of the selftest to gpusoak and to compute-sanitizer. A loop keeps its buffers
-// to the end, which the sanitizer reports as well, so it has caught a plant if it reports more with it than without.
-func BenchmarkSanitizer(b *testing.B) {
+// sanitized runs the bare loop under compute-sanitizer, and gives its rate and the errors found, leaks included.
+func (r rig) sanitized(c cell.Cell, iterations int64) (rate float64, errors int) {
 	sanitizer, err := exec.LookPath("compute-sanitizer")
 	if err != nil {
-		b.Skip(err)
+		r.Skip(err)
 	}
 	self, err := os.Executable()
 	if err != nil {
-		b.Fatal(err)
+		r.Fatal(err)
 	}
 	// The variable that turns this executable into a load means nothing to the sanitizer, which passes it on.
-	tool := []string{sanitizer, "--leak-check", "full", "--print-limit", "1", self}
+	rate, output := r.bare(c, iterations, sanitizer, "--leak-check", "full", "--print-limit", "1", self)
+	summary := errorSummary.FindStringSubmatch(output)
+	if rate == 0 || summary == nil {
+		r.Fatal(output)
+	}
+	if errors, err = strconv.Atoi(summary[1]); err != nil {
+		r.Fatal(err)
+	}
+	return rate, errors
+}
+
+// BenchmarkSanitizer gives each leak of the selftest to gpusoak and to compute-sanitizer. A loop keeps its buffers
+// to the end, which the sanitizer reports as well, so it has caught a plant if it reports more with it than without.
+func BenchmarkSanitizer(b *testing.B) {
+	type control struct {
+		errors   int
+		slowdown float64
+	}
+	controls := map[string]control{} // several plants share a loop
 	for _, check := range selftest.Checks {
-		if check.Plant == nil || check.Fault == result.KindRunaway { // a bare loop has no guard
+		if check.Plant == nil || check.Fault != "" {
 			continue
 		}
 		b.Run(strings.ReplaceAll(check.Name, " ", "-"), func(b *testing.B) {
@@ -56,29 +64,25 @@ func BenchmarkSanitizer(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			planted := r.cell(check.Scenario, check.Params)
-			clean := planted
-			planted.Plant, planted.Duration, planted.StopEarly = asked.Plant, asked.Duration, asked.StopEarly
+			clean := r.cell(check.Scenario, check.Params)
+			planted := clean
+			planted.Plant, planted.Duration, planted.ExtendTo, planted.StopEarly = asked.Plant, asked.Duration, asked.ExtendTo, asked.StopEarly
 			s, _ := kernels.Scenarios().Find(check.Scenario)
-			iterations := int64(max(s.Rate/10, 30, 3/min(check.Plant.Amount, 1))) // it needs no trend, only a few leaks
-			for b.Loop() {
-				outcome := check.Judge(r.soak(planted, soak.Console{}).Cell)
+			iterations := int64(max(s.Rate/10, 10, 3/min(check.Plant.Amount, 1))) // it needs no trend, only a few leaks
+			loop := fmt.Sprint(check.Scenario, iterations)
+			if _, ok := controls[loop]; !ok {
 				bare, _ := r.bare(clean, iterations)
-				watched, output := r.bare(clean, iterations, tool...)
-				usual, ok := errorsIn(output)
-				if !ok || watched == 0 {
-					b.Fatal(output)
-				}
-				_, output = r.bare(planted, iterations, tool...)
-				found, ok := errorsIn(output)
-				if !ok {
-					b.Fatal(output)
-				}
-				finished := strings.Contains(output, "seconds=") // or it is our own check that ended the loop
+				watched, errors := r.sanitized(clean, iterations)
+				controls[loop] = control{errors, bare / watched}
+			}
+			for b.Loop() {
+				soaked, _ := r.soak(b.Context(), planted, soak.Console{})
+				_, found := r.sanitized(planted, iterations)
+				b.Logf("the sanitizer reports %d errors with the plant and %d without", found, controls[loop].errors)
 				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(oneIf(outcome.OK), "gpusoak-caught")
-				b.ReportMetric(oneIf(finished && found > usual), "sanitizer-caught")
-				b.ReportMetric(bare/watched, "sanitizer-slowdown")
+				b.ReportMetric(oneIf(check.Judge(soaked.Cell).OK), "gpusoak-caught")
+				b.ReportMetric(oneIf(found > controls[loop].errors), "sanitizer-caught")
+				b.ReportMetric(controls[loop].slowdown, "sanitizer-slowdown")
 			}
 		})
 	}
