@@ -7,10 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/samples"
-	"github.com/gpusoak/gpusoak/internal/slope"
 	"github.com/gpusoak/gpusoak/internal/soak"
 	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/kernels"
@@ -56,7 +57,7 @@ func (r rig) round(c cell.Cell, baseline cell.Params) (soaked, bare float64) {
 	return float64(iterations) / seconds, bare
 }
 
-// alternate reports the median over the rounds, and the extremes, which show how far a median can be trusted.
+// alternate reports the geometric mean over the rounds, and the extremes, which show how far it can be trusted.
 func alternate(b *testing.B, name string, params, baseline cell.Params) {
 	r := newRig(b, *simulate)
 	c := r.cell(name, params)
@@ -67,8 +68,8 @@ func alternate(b *testing.B, name string, params, baseline cell.Params) {
 		rates, ratios = append(rates, bare), append(ratios, soaked/bare)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(slope.Median(rates), "bare-iterations/s")
-	b.ReportMetric(slope.Median(ratios), "soak/bare")
+	b.ReportMetric(stat.GeometricMean(rates, nil), "bare-iterations/s")
+	b.ReportMetric(stat.GeometricMean(ratios, nil), "soak/bare")
 	b.ReportMetric(slices.Min(ratios), "lowest")
 	b.ReportMetric(slices.Max(ratios), "highest")
 }
