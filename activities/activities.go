@@ -11,6 +11,8 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
+
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // Registry is the part of a Temporal worker that takes activities.
@@ -30,7 +32,7 @@ func heartbeat(ctx context.Context, also func()) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
 	every := max(activity.GetInfo(ctx).HeartbeatTimeout/4, 100*time.Millisecond)
 	go func() {
-		for sleep(ctx, every) == nil {
+		for wait.For(ctx, every) == nil {
 			activity.RecordHeartbeat(ctx)
 			if also != nil {
 				also()
@@ -38,15 +40,6 @@ func heartbeat(ctx context.Context, also func()) (stop func()) {
 		}
 	}()
 	return stop
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // final marks an error that no retry would cure.

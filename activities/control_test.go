@@ -137,7 +137,7 @@ func TestNoBatchButAHostsOnlyOneMixesGPUs(t *testing.T) {
 	dealt := map[string]bool{}
 	for _, load := range round.Hosts {
 		for n := range load.Batches {
-			batch, err := c.batch(t.Context(), flow.Batch{Run: job.Run, Round: 1, Load: load, Number: n})
+			batch, err := c.batch(t.Context(), flow.Batch{Run: job.Run, Round: 1, Quota: load, Number: n})
 			noError(t, err)
 			for _, one := range batch {
 				if dealt[one.ID] = true; strings.HasPrefix(load.Host, "heavy") && one.GPUUUID != batch[0].GPUUUID {

@@ -17,6 +17,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/soak"
 	"github.com/gpusoak/gpusoak/internal/spool"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 const pollEvery = 50 * time.Millisecond
@@ -98,7 +99,7 @@ func (f *follower) follow(ctx context.Context) (result.Attempt, error) {
 	defer f.show(nil)
 	since := time.Now()
 	for due := since.Add(time.Second); f.dir.InUse(); {
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := wait.For(ctx, pollEvery); err != nil {
 			return result.Attempt{}, err
 		}
 		if time.Now().After(due) {

@@ -18,6 +18,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/spool"
 	"github.com/gpusoak/gpusoak/internal/store"
 	"github.com/gpusoak/gpusoak/internal/units"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // Host is the activities of one machine.
@@ -94,7 +95,7 @@ func (h *Host) soak(ctx context.Context, job flow.Job) (result.Attempt, error) {
 	}
 	defer heartbeat(ctx, func() { _ = dir.Claim() })() // fails only while there is no soak to claim
 	for !h.adopt(dir) {
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := wait.For(ctx, pollEvery); err != nil {
 			return result.Attempt{}, err
 		}
 	}

@@ -123,7 +123,7 @@ func (c *Control) deal(ctx context.Context, round flow.Round, cells []cell.Cell)
 	puts.SetLimit(16)
 	for _, name := range slices.Sorted(maps.Keys(shares)) {
 		batches := slices.Collect(slices.Chunk(shares[name], batchSize))
-		round.Hosts = append(round.Hosts, flow.Load{Host: name, Batches: len(batches)})
+		round.Hosts = append(round.Hosts, flow.Quota{Host: name, Batches: len(batches)})
 		for n, batch := range batches {
 			puts.Go(func() error { return c.archive(round.Run.ID).PutBatch(ctx, round.Number, name, n, batch) })
 		}
@@ -152,6 +152,6 @@ func share(cells []cell.Cell) map[string][]cell.Cell {
 }
 
 func (c *Control) batch(ctx context.Context, b flow.Batch) ([]cell.Cell, error) {
-	cells, err := c.archive(b.Run.ID).Batch(ctx, b.Round, b.Load.Host, b.Number)
+	cells, err := c.archive(b.Run.ID).Batch(ctx, b.Round, b.Quota.Host, b.Number)
 	return cells, unlessOutage(ctx, err)
 }

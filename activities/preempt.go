@@ -11,6 +11,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/archive"
 	"github.com/gpusoak/gpusoak/internal/soak"
 	"github.com/gpusoak/gpusoak/internal/spool"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // preempted is the reason that Vacate leaves in a spool.
@@ -26,7 +27,7 @@ func (h *Host) Vacate(ctx context.Context) {
 			_ = dir.RequestStop(preempted) // it may just have been uploaded and removed
 		}
 		// The pause lets the activities that followed them detach.
-		if len(left) == 0 || sleep(ctx, pause) != nil {
+		if len(left) == 0 || wait.For(ctx, pause) != nil {
 			return
 		}
 		h.Sweep(ctx)

@@ -13,6 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/build"
 	"github.com/gpusoak/gpusoak/internal/flow"
 	"github.com/gpusoak/gpusoak/internal/provision"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // borrow drains the host for an inquiry, and returns the driver that must be put back.
@@ -77,7 +78,7 @@ func (h *Host) awaitNotice(ctx context.Context, driver string) error {
 		if err != nil || notice.Driver == driver && notice.Problem == "" {
 			return err
 		}
-		if err := sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := wait.For(ctx, 500*time.Millisecond); err != nil {
 			return fmt.Errorf("waiting for the host's notice to show driver %s: %w", driver, err)
 		}
 	}

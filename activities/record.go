@@ -83,7 +83,7 @@ func stillWaited(ctx context.Context, run archive.Run, job flow.Job, a *result.A
 	if a.Seconds > 0 {
 		return false, nil
 	}
-	running, err := archive.Progress[result.Progress](ctx, run)
+	running, err := run.Progress(ctx)
 	return slices.ContainsFunc(running, func(p result.Progress) bool {
 		return p.Cell == job.Cell.ID && p.Attempt == job.Attempt && p.WaitingFor != ""
 	}), err

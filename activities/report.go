@@ -54,14 +54,14 @@ func (c *Control) review(ctx context.Context, round flow.Round) (flow.Round, err
 	return c.deal(ctx, round, review.FollowUps(p, done))
 }
 
-func (c *Control) report(ctx context.Context, ending flow.Ending) (flow.Summary, error) {
+func (c *Control) report(ctx context.Context, closing flow.Closing) (flow.Summary, error) {
 	defer heartbeat(ctx, nil)()
-	run := c.archive(ending.Run.ID)
+	run := c.archive(closing.Run.ID)
 	p, done, err := soFar(ctx, run)
 	if err != nil {
 		return flow.Summary{}, err
 	}
-	report := review.Report(p, done, ending.Cancelled, time.Now().UTC())
+	report := review.Report(p, done, closing.Cancelled, time.Now().UTC())
 	if report.PartOf == "" {
 		earlier, _, err := history.Load(ctx, c.Store, history.Filter{Name: report.Name, Simulated: report.Simulated, Before: run.ID, Last: lookBack})
 		if err != nil {
@@ -70,7 +70,7 @@ func (c *Control) report(ctx context.Context, ending flow.Ending) (flow.Summary,
 		history.Annotate(&report, earlier)
 	}
 	summary := flow.Summary{RunID: run.ID, Verdict: report.Verdict, Reason: report.Reason, Cancelled: report.Cancelled}
-	return summary, publish.Publish(ctx, run, &report)
+	return summary, publish.Run(ctx, run, &report)
 }
 
 func (c *Control) notify(ctx context.Context, r flow.Run) error {

@@ -107,7 +107,7 @@ func (r rig) bare(c cell.Cell, iterations int64, tool ...string) (rate float64, 
 		r.Fatal(err)
 	}
 	defer gauge.Close()
-	cmd := load.Bare(c, setup, iterations)
+	cmd := load.Bare(r.Context(), c, setup, iterations)
 	if len(tool) > 0 {
 		cmd.Path, cmd.Args = tool[0], append(tool, cmd.Args[1:]...)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/fleet"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/store"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 const (
@@ -93,7 +94,7 @@ func (p *poster) post(ctx context.Context) error {
 // keepPosting renews the notice when it is due, or the driver or what the GPUs are running has changed. Its
 // last notice says that the worker has stopped.
 func (p *poster) keepPosting(ctx context.Context) {
-	for pause(ctx, 2*time.Second) {
+	for wait.For(ctx, 2*time.Second) == nil {
 		if age := time.Since(p.described); p.host.Changed() || age > describeEvery || p.notice.Problem != "" && age > fleet.Refresh {
 			p.describe(ctx)
 		}
@@ -104,7 +105,7 @@ func (p *poster) keepPosting(ctx context.Context) {
 		}
 		if err := p.post(ctx); err != nil && ctx.Err() == nil {
 			p.host.Logger.Warn("the host's notice is delayed", "error", err)
-			pause(ctx, fleet.Refresh/3)
+			_ = wait.For(ctx, fleet.Refresh/3) // the loop sees its error
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
@@ -117,22 +118,12 @@ func (p *poster) keepPosting(ctx context.Context) {
 
 // keepSweeping looks after the spools that nobody follows. In the end that is all of them.
 func (p *poster) keepSweeping(ctx context.Context) {
-	for p.host.Sweep(ctx); pause(ctx, sweepEvery); {
+	for p.host.Sweep(ctx); wait.For(ctx, sweepEvery) == nil; {
 		p.host.Sweep(ctx)
 	}
 	if p.host.Preemptible {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), vacateWithin)
 		defer cancel()
 		p.host.Vacate(ctx)
-	}
-}
-
-// pause reports whether ctx has lasted that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

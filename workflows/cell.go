@@ -86,9 +86,9 @@ func (s *cellState) noHost(why string, left time.Duration) string {
 	case s.Run.HostWait == 0:
 		return why
 	case left > 0:
-		return why + ", and the run's window closed"
+		return why + "; it was still so when the run's window closed"
 	default:
-		return fmt.Sprintf("%s, after a wait of %s", why, s.Run.HostWait)
+		return fmt.Sprintf("%s; it was still so after a wait of %s", why, s.Run.HostWait)
 	}
 }
 

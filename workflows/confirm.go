@@ -20,7 +20,7 @@ func confirm(ctx workflow.Context, challenge flow.Challenge) error {
 		control.Go(ctx, func(ctx workflow.Context) { c.Unaffected = new(check(ctx, challenge.Run, *challenge.Unaffected)) })
 	}
 	c.Affected = check(ctx, challenge.Run, challenge.Affected)
-	if control.Wait(ctx); ctx.Err() != nil {
+	if control.Wait(ctx); isCancelled(ctx) {
 		return ctx.Err()
 	}
 	return callLocal(ctx, flow.ConfirmedActivity, flow.Confirmed{RunID: challenge.Run.ID, Confirmation: c}, nil)

@@ -28,7 +28,7 @@ func newInquiry(asked flow.Comparison) *inquiry {
 }
 
 // cancelled is true as well once one of its runs has been cancelled, which is what `gpusoak cancel` does.
-func (q *inquiry) cancelled(ctx workflow.Context) bool { return ctx.Err() != nil || q.runCancelled }
+func (q *inquiry) cancelled(ctx workflow.Context) bool { return isCancelled(ctx) || q.runCancelled }
 
 func (q *inquiry) say(ctx workflow.Context, format string, args ...any) {
 	q.note.Lines = append(q.note.Lines, fmt.Sprintf(format, args...))

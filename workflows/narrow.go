@@ -25,14 +25,6 @@ func narrow(ctx workflow.Context, question flow.Question) error {
 			}
 			tried[c.ID] = true
 		}
-		running := workflow.NewWaitGroup(ctx)
-		for _, lane := range lanes(trials) {
-			running.Go(ctx, func(ctx workflow.Context) {
-				for ; len(lane) > 0 && ctx.Err() == nil; lane = lane[1:] {
-					await(ctx, startChild(ctx, flow.CellWorkflow, question.Run.ID+"/"+lane[0].ID, flow.Job{Run: question.Run, Cell: lane[0]}))
-				}
-			})
-		}
-		running.Wait(ctx)
+		soakAll(ctx, question.Run, trials, func() bool { return isCancelled(ctx) })
 	}
 }

@@ -24,7 +24,7 @@ func run(ctx workflow.Context, request flow.Request) (flow.Summary, error) {
 	}
 	for len(round.Hosts) > 0 && ctx.Err() == nil {
 		fanOut(ctx, round)
-		if ctx.Err() != nil || round.Run.Over(workflow.Now(ctx)) {
+		if isCancelled(ctx) || round.Run.Over(workflow.Now(ctx)) {
 			break
 		}
 		round = flow.Round{Run: round.Run, Number: round.Number + 1}
@@ -34,8 +34,8 @@ func run(ctx workflow.Context, request flow.Request) (flow.Summary, error) {
 	}
 
 	var summary flow.Summary
-	ending := flow.Ending{Run: round.Run, Cancelled: ctx.Err() != nil}
-	if err := call(always, flow.ReportActivity, untilItWorks, ending, &summary); err != nil {
+	closing := flow.Closing{Run: round.Run, Cancelled: isCancelled(ctx)}
+	if err := call(always, flow.ReportActivity, untilItWorks, closing, &summary); err != nil {
 		return summary, err
 	}
 	briefly := &temporal.RetryPolicy{InitialInterval: 2 * time.Second, MaximumAttempts: 6}
@@ -54,14 +54,14 @@ func fanOut(ctx workflow.Context, round flow.Round) {
 	var children []workflow.ChildWorkflowFuture
 	prefix := fmt.Sprintf("%s/round-%d/", round.Run.ID, round.Number)
 	if len(round.Hosts) <= groupSize {
-		for _, load := range round.Hosts {
-			batch := flow.Batch{Run: round.Run, Round: round.Number, Load: load}
-			children = append(children, startChild(ctx, flow.HostWorkflow, prefix+load.Host, batch))
+		for _, quota := range round.Hosts {
+			batch := flow.Batch{Run: round.Run, Round: round.Number, Quota: quota}
+			children = append(children, startChild(ctx, flow.HostWorkflow, prefix+quota.Host, batch))
 		}
 	} else {
-		for loads := range slices.Chunk(round.Hosts, groupSize) {
-			part := flow.Round{Run: round.Run, Number: round.Number, Hosts: loads}
-			children = append(children, startChild(ctx, flow.GroupWorkflow, prefix+"from/"+loads[0].Host, part))
+		for quotas := range slices.Chunk(round.Hosts, groupSize) {
+			part := flow.Round{Run: round.Run, Number: round.Number, Hosts: quotas}
+			children = append(children, startChild(ctx, flow.GroupWorkflow, prefix+"from/"+quotas[0].Host, part))
 		}
 	}
 	for _, child := range children {

@@ -10,7 +10,7 @@ import (
 )
 
 // finish runs a Run, which must report once and record so many cells, each once.
-func (w *world) finish(t *testing.T, env *testsuite.TestWorkflowEnvironment, cells int) flow.Ending {
+func (w *world) finish(t *testing.T, env *testsuite.TestWorkflowEnvironment, cells int) flow.Closing {
 	t.Helper()
 	env.ExecuteWorkflow(flow.RunWorkflow, flow.Request{})
 	distinct := map[string]bool{}

@@ -29,7 +29,7 @@ type world struct {
 	mu       sync.Mutex
 	seeks    []flow.Seek
 	outcomes []flow.Outcome
-	reports  []flow.Ending
+	reports  []flow.Closing
 	stops    int
 }
 
@@ -64,7 +64,7 @@ func (w *world) run(id string) flow.Run {
 
 func (w *world) round(r flow.Round) flow.Round {
 	for i := 0; i < w.hosts && r.Number <= w.rounds; i++ {
-		r.Hosts = append(r.Hosts, flow.Load{Host: fmt.Sprint("host-", i), Batches: w.batches})
+		r.Hosts = append(r.Hosts, flow.Quota{Host: fmt.Sprint("host-", i), Batches: w.batches})
 	}
 	return r
 }
@@ -72,7 +72,7 @@ func (w *world) round(r flow.Round) flow.Round {
 // batch puts all cells on one machine, so that a single task queue serves them.
 func (w *world) batch(b flow.Batch) (cells []cell.Cell) {
 	for i := range w.cells {
-		cells = append(cells, cell.Cell{ID: fmt.Sprint(b.Load.Host, ".", b.Round, ".", b.Number, ".", i), Host: "machine", GPUUUID: fmt.Sprint("GPU-", i%2)})
+		cells = append(cells, cell.Cell{ID: fmt.Sprint(b.Quota.Host, ".", b.Round, ".", b.Number, ".", i), Host: "machine", GPUUUID: fmt.Sprint("GPU-", i%2)})
 	}
 	return cells
 }
@@ -106,7 +106,7 @@ func (w *world) register(r interface {
 			w.note(func() { w.outcomes = append(w.outcomes, o) })
 			return nil
 		},
-		flow.ReportActivity: func(e flow.Ending) (flow.Summary, error) {
+		flow.ReportActivity: func(e flow.Closing) (flow.Summary, error) {
 			w.note(func() { w.reports = append(w.reports, e) })
 			return flow.Summary{RunID: e.Run.ID}, nil
 		},

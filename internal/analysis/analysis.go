@@ -60,7 +60,7 @@ func (f *File) judgePrograms(log *logs.Log) {
 		f.Series = append(f.Series, judged)
 	}
 	worst := slices.MaxFunc(f.Series, func(a, b Series) int {
-		return cmp.Or(compareVerdicts(a.Verdict, b.Verdict), cmp.Compare(a.Slope.Value, b.Slope.Value), cmp.Compare(a.Last, b.Last))
+		return cmp.Or(a.Verdict.Severity()-b.Verdict.Severity(), cmp.Compare(a.Slope.Value, b.Slope.Value), cmp.Compare(a.Last, b.Last))
 	})
 	f.Verdict, f.Reason = worst.Verdict, worst.Name+" "+worst.Reason
 }
@@ -77,8 +77,4 @@ func (f *File) judgeSamples(log *logs.Log) {
 		}
 		f.Series = append(f.Series, s)
 	}
-}
-
-func compareVerdicts(v, w result.Verdict) int {
-	return cmp.Compare(slices.Index(result.Verdicts, v), slices.Index(result.Verdicts, w))
 }

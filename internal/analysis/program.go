@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
-	"github.com/gpusoak/gpusoak/internal/logs"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/slope"
 )
@@ -29,7 +28,7 @@ const (
 type Trace struct {
 	counter.Counter // a Process's series is one stretch, unless the samples break off or the memory is dropped
 
-	Per    string    // what X counts: "second", "iteration" or "sample"
+	Per    string    // what X counts, as in result.Slope
 	X, Y   []float64 // X never falls; a NaN in either leaves the sample out
 	Shared bool      // other programs move this series too, so its growth cannot be blamed on one
 	Floor  float64   // the growth that means nothing, if it is known
@@ -54,7 +53,7 @@ func Program(t Trace) Series {
 	s := Series{X: t.X, Y: t.Y, Series: result.Series{Name: t.Name, Unit: t.Unit, Scope: t.Scope, Samples: len(t.Y)}}
 	if n := len(t.Y); n > 0 {
 		s.First, s.Last = t.Y[0], t.Y[n-1]
-		if t.Per == logs.PerSecond {
+		if t.Per == result.PerSecond {
 			s.SpanSeconds = new(t.X[n-1] - t.X[0])
 		}
 	}
@@ -113,7 +112,7 @@ func (t Trace) judge() Stretch {
 	case fit.Shape == slope.Ramp && !running.since(fit.From).keepsRising():
 		fit.Shape, fit.Doubt = slope.Unclear, slope.FewJumps
 	}
-	s := Stretch{Shape: string(fit.Shape), Slope: rate(t.Per, fit.Slope), fit: fit, samples: len(t.Y)}
+	s := Stretch{Shape: string(fit.Shape), Slope: result.SlopeOf(t.Per, fit.Slope), fit: fit, samples: len(t.Y)}
 	if len(t.X) > 0 {
 		s.From, s.To = t.X[0], t.X[len(t.X)-1]
 	}
@@ -185,7 +184,7 @@ func compareStretches(a, b Stretch) int {
 		}
 		return float64(s.samples)
 	}
-	return cmp.Or(compareVerdicts(a.Verdict, b.Verdict), cmp.Compare(weight(a), weight(b)))
+	return cmp.Or(a.Verdict.Severity()-b.Verdict.Severity(), cmp.Compare(weight(a), weight(b)))
 }
 
 // adopt makes a stretch's judgement that of the series.
@@ -194,8 +193,8 @@ func (t Trace) adopt(s *result.Series, worst Stretch) {
 	if s.Verdict == result.Pass {
 		s.RuledOut = new(worst.fit.RuledOut)
 	}
-	if t.Per == logs.PerSecond {
-		s.PerHour = new(rate("hour", worst.fit.Slope.Times(secondsPerHour)))
+	if t.Per == result.PerSecond {
+		s.PerHour = new(result.SlopeOf(result.PerHour, worst.fit.Slope.Times(secondsPerHour)))
 	}
 	if worst.fit.Samples > 0 {
 		s.WarmUp = t.moment(worst.fit.Start)
@@ -207,21 +206,10 @@ func (t Trace) adopt(s *result.Series, worst Stretch) {
 
 func (t Trace) moment(x float64) *result.Moment {
 	switch t.Per {
-	case logs.PerSecond:
+	case result.PerSecond:
 		return &result.Moment{Seconds: x}
-	case logs.PerIteration:
+	case result.PerIteration:
 		return &result.Moment{Iteration: int64(x)}
 	}
 	return nil
-}
-
-// rate is the last stop before JSON, which has no NaN and would show a negative zero.
-func rate(per string, i slope.Interval) result.Slope {
-	s := result.Slope{Per: per, Value: i.Value, Low: i.Low, High: i.High}
-	for _, v := range []*float64{&s.Value, &s.Low, &s.High} {
-		if *v == 0 || math.IsNaN(*v-*v) {
-			*v = 0
-		}
-	}
-	return s
 }

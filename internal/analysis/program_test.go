@@ -29,7 +29,7 @@ func level(n int, at float64) []float64 { return line(n, at, 0) }
 // trace samples a counter once a second.
 func trace(name string, parts ...[]float64) Trace {
 	c, _ := counter.Named(name)
-	t := Trace{Counter: c, Per: logs.PerSecond, Y: slices.Concat(parts...)}
+	t := Trace{Counter: c, Per: result.PerSecond, Y: slices.Concat(parts...)}
 	for i := range t.Y {
 		t.X, t.Y[i] = append(t.X, float64(i)), t.Y[i]*mib
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/counter"
 	"github.com/gpusoak/gpusoak/internal/judge"
-	"github.com/gpusoak/gpusoak/internal/logs"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/samples"
 	"github.com/gpusoak/gpusoak/internal/slope"
@@ -68,11 +67,11 @@ func (s *soaked) chooseAxis() {
 	if n := len(s.rows); n >= minSamples {
 		first, last := s.rows[0], s.rows[n-1]
 		if span := t.Seconds[last] - t.Seconds[first]; t.Seconds[t.Len()-1]-t.Seconds[last] < span/2 {
-			s.per, s.pace = logs.PerIteration, (t.Iteration[last]-t.Iteration[first])/span
+			s.per, s.pace = result.PerIteration, (t.Iteration[last]-t.Iteration[first])/span
 			return
 		}
 	}
-	s.per, s.pace, s.rows = logs.PerSecond, 1, nil
+	s.per, s.pace, s.rows = result.PerSecond, 1, nil
 	for i := range t.Len() {
 		s.rows = append(s.rows, i)
 	}
@@ -87,7 +86,7 @@ func (s *soaked) judge(c counter.Counter) {
 			continue
 		}
 		x := t.Seconds[row]
-		if s.per == logs.PerIteration {
+		if s.per == result.PerIteration {
 			x = t.Iteration[row]
 		}
 		trace.X, trace.Y, seconds = append(trace.X, x), append(trace.Y, values[row]), append(seconds, t.Seconds[row])
@@ -102,7 +101,7 @@ func (s *soaked) judge(c counter.Counter) {
 	}
 	judged := Program(trace).Series
 	judged.SpanSeconds = &span
-	hourly := rate("hour", slope.Interval{Value: judged.Slope.Value, Low: judged.Slope.Low, High: judged.Slope.High}.Times(s.pace*secondsPerHour))
+	hourly := result.SlopeOf(result.PerHour, slope.Interval{Value: judged.Slope.Value, Low: judged.Slope.Low, High: judged.Slope.High}.Times(s.pace*secondsPerHour))
 	judged.PerHour = &hourly
 	s.series = append(s.series, judged)
 }
@@ -152,7 +151,7 @@ func (s *soaked) applyBudget(x *result.Series) {
 		return
 	}
 	measured := *x.PerHour
-	if budget.Per == logs.PerIteration {
+	if budget.Per == result.PerIteration {
 		measured = x.Slope
 	}
 	switch {
@@ -171,7 +170,7 @@ func (s *soaked) conclude() judge.Judgement {
 		j.Reason = "ended before it could be measured; --repeat suits a short program"
 		return j
 	}
-	worst := slices.MaxFunc(s.series, func(a, b result.Series) int { return compareVerdicts(a.Verdict, b.Verdict) })
+	worst := slices.MaxFunc(s.series, func(a, b result.Series) int { return a.Verdict.Severity() - b.Verdict.Severity() })
 	switch j.Verdict = worst.Verdict; j.Verdict {
 	case result.Leak:
 		j.Findings = []result.Finding{s.finding(worst)}

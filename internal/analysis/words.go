@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
-	"github.com/gpusoak/gpusoak/internal/logs"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/slope"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -31,14 +30,7 @@ func (t Trace) verdict(fit slope.Fit) (result.Verdict, string) {
 	case t.Scope == counter.GPU && t.Unit == counter.Bytes && slices.Max(t.Y) < emptyGPU:
 		return result.Pass, "stayed under " + units.Bytes(emptyGPU) + ", so no program seems to have run on this GPU"
 	}
-	return result.Pass, "shows no leak above " + t.amount(fit.RuledOut) + "/" + t.Per + " after start-up"
-}
-
-func (t Trace) amount(v float64) string {
-	if t.Unit == counter.Bytes {
-		return units.Bytes(v)
-	}
-	return units.Number(v)
+	return result.Pass, "shows no leak above " + counter.Amount(t.Unit, fit.RuledOut) + "/" + t.Per + " after start-up"
 }
 
 // growth gives a ramp as "11 MiB/second of device memory (95%: 10.8 to 11.2; 38.7 GiB/h)".
@@ -47,10 +39,10 @@ func (t Trace) growth(fit slope.Fit) string {
 	if t.Unit == counter.Bytes {
 		scale, _ = units.ByteScale(fit.Slope.Value)
 	}
-	text := fmt.Sprintf("%s/%s of %s (95%%: %s to %s", t.amount(fit.Slope.Value), t.Per, t.Noun,
+	text := fmt.Sprintf("%s/%s of %s (95%%: %s to %s", counter.Amount(t.Unit, fit.Slope.Value), t.Per, t.Noun,
 		units.Number(fit.Slope.Low/scale), units.Number(fit.Slope.High/scale))
-	if t.Per == logs.PerSecond {
-		text += "; " + t.amount(fit.Slope.Value*secondsPerHour) + "/h"
+	if t.Per == result.PerSecond {
+		text += "; " + counter.Amount(t.Unit, fit.Slope.Value*secondsPerHour) + "/h"
 	}
 	if text += ")"; fit.Late {
 		text += ", beginning at " + t.position(fit.From)
@@ -59,7 +51,7 @@ func (t Trace) growth(fit slope.Fit) string {
 }
 
 func (t Trace) position(x float64) string {
-	if t.Per == logs.PerSecond {
+	if t.Per == result.PerSecond {
 		return units.Seconds(x).String()
 	}
 	return t.Per + " " + units.Count(int64(x))

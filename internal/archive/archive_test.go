@@ -44,7 +44,7 @@ func TestLayoutAndRoundTrips(t *testing.T) {
 		r.PutPlan(ctx, c.Cell), r.PutReport(ctx, report), r.PutFile(ctx, HTMLFile, []byte("<p>")), r.PutResult(ctx, c),
 		r.PutChunk(ctx, attempt, 2, []byte("1\n")), r.PutChunk(ctx, attempt, 1, []byte("seconds\n0\n")), r.PutAttemptFile(ctx, attempt, LogFile, nil),
 		r.PutBatch(ctx, 0, "h", 1, []cell.Cell{c.Cell}), r.MarkDown(ctx, "ab", "h"), r.MarkDown(ctx, "ab", "h"),
-		r.PutProgress(ctx, "h", "c", 1), r.PutProgress(ctx, "h", "d", 2), r.DeleteProgress(ctx, "h", "d"))
+		r.PutProgress(ctx, "h", "c", result.Progress{Cell: "c"}), r.PutProgress(ctx, "h", "d", result.Progress{Cell: "d"}), r.DeleteProgress(ctx, "h", "d"))
 	same(t, []string{
 		"runs/r/batches/0/h-1.json",
 		"runs/r/cells/c/attempt-2/load.log",
@@ -67,7 +67,7 @@ func TestLayoutAndRoundTrips(t *testing.T) {
 	same(t, []byte("seconds\n0\n1\n"))(r.Samples(ctx, attempt))
 	same(t, []cell.Cell{c.Cell})(r.Batch(ctx, 0, "h", 1))
 	same(t, []string{"h"})(r.Downs(ctx, "ab"))
-	same(t, []int{1})(Progress[int](ctx, r))
+	same(t, []result.Progress{{Cell: "c"}})(r.Progress(ctx))
 }
 
 func TestResultsNameWhatTheyLeaveOut(t *testing.T) {
@@ -99,7 +99,7 @@ func TestNoNameLeavesItsFolder(t *testing.T) {
 	for _, name := range []string{"", "..", "../x", "a/b"} {
 		for _, err := range []error{
 			Run{r.Store, name}.PutPlan(ctx, 1), r.PutFile(ctx, name, nil), r.PutResult(ctx, result.Cell{Cell: cell.Cell{ID: name}}),
-			r.PutChunk(ctx, r.AttemptPath(name, 1), 1, nil), r.PutBatch(ctx, 0, name, 0, nil), r.MarkDown(ctx, "ab", name), r.PutProgress(ctx, "h", name, 1),
+			r.PutChunk(ctx, r.AttemptPath(name, 1), 1, nil), r.PutBatch(ctx, 0, name, 0, nil), r.MarkDown(ctx, "ab", name), r.PutProgress(ctx, "h", name, result.Progress{}),
 		} {
 			if err == nil {
 				t.Errorf("%q was taken", name)

@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
@@ -89,4 +90,15 @@ func (r Run) countChunks(ctx context.Context, attemptPath string) (int, error) {
 		}
 	}
 	return len(chunks), nil
+}
+
+// Uploaded says how much of an attempt's samples file the store has, so that an upload can go on from there.
+func (r Run) Uploaded(ctx context.Context, attemptPath string) (chunks int, size int64, err error) {
+	if chunks, err = r.countChunks(ctx, attemptPath); errors.Is(err, store.ErrNotFound) {
+		return 0, 0, nil
+	} else if err != nil {
+		return 0, 0, err
+	}
+	data, err := r.Samples(ctx, attemptPath)
+	return chunks, int64(len(data)), err
 }

@@ -35,8 +35,8 @@ func (r Run) Batch(ctx context.Context, round int, host string, n int) ([]cell.C
 }
 
 // PutProgress says how a running cell is doing.
-func (r Run) PutProgress(ctx context.Context, host, cellID string, v any) error {
-	return store.PutJSON(ctx, r.Store, r.key(progress, host, cellID+".json"), v)
+func (r Run) PutProgress(ctx context.Context, host, cellID string, p result.Progress) error {
+	return store.PutJSON(ctx, r.Store, r.key(progress, host, cellID+".json"), p)
 }
 
 // DeleteProgress withdraws a cell's progress, if there is any.
@@ -45,12 +45,12 @@ func (r Run) DeleteProgress(ctx context.Context, host, cellID string) error {
 }
 
 // Progress reads the progress of every running cell, by host and cell. What is unreadable is left out.
-func Progress[T any](ctx context.Context, r Run) ([]T, error) {
+func (r Run) Progress(ctx context.Context) ([]result.Progress, error) {
 	keys, err := r.Store.List(ctx, r.key(progress))
 	if err != nil {
 		return nil, err
 	}
-	all, err := readAll[T](ctx, r.Store, keys)
+	all, err := readAll[result.Progress](ctx, r.Store, keys)
 	if errors.Is(err, store.ErrUnreadable) {
 		err = nil
 	}

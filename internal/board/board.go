@@ -112,7 +112,7 @@ func (b Board) unknown(ctx context.Context, name string) error {
 	}
 	hint := suggest.Hint(name, known)
 	if len(hint) > 300 {
-		hint = "`gpusoak fleet` lists the hosts"
+		hint = "'gpusoak fleet' lists the hosts"
 	}
 	return errors.Join(fmt.Errorf("host %q is %w; %s", name, store.ErrNotFound, hint), err)
 }

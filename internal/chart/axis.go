@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
 
@@ -59,8 +60,8 @@ type multiple struct {
 }
 
 var multiples = map[string][]multiple{
-	perSecond:    {{0, 1, " s"}, {300, 60, " min"}, {3 * 3600, 3600, " h"}, {5 * 86400, 86400, " d"}},
-	perIteration: {{0, 1, ""}, {1e4, 1e3, "k"}, {2e6, 1e6, "M"}, {2e9, 1e9, "G"}},
+	result.PerSecond:    {{0, 1, " s"}, {300, 60, " min"}, {3 * 3600, 3600, " h"}, {5 * 86400, 86400, " d"}},
+	result.PerIteration: {{0, 1, ""}, {1e4, 1e3, "k"}, {2e6, 1e6, "M"}, {2e9, 1e9, "G"}},
 }
 
 func horizontal(s Span, per string, most int) axis {
@@ -73,7 +74,7 @@ func horizontal(s Span, per string, most int) axis {
 			unit = m
 		}
 	}
-	if per == perSecond {
+	if per == result.PerSecond {
 		least = 0
 	}
 	return newAxis(s, unit.scale, most, least, func(v float64) string {

@@ -59,7 +59,7 @@ func TestOnlyAnUnusualSilenceBreaksTheLine(t *testing.T) {
 
 func TestFitRunsThroughALateLeak(t *testing.T) {
 	trace := traceOf(1001, func(i int) float64 { return 7000 + 3*float64(max(0, i-600)) })
-	trace.Series = result.Series{Shape: "ramp", Slope: result.Slope{Per: perIteration, Value: 3}, WarmUp: &result.Moment{Iteration: 100}, Onset: &result.Moment{Iteration: 600}}
+	trace.Series = result.Series{Shape: "ramp", Slope: result.Slope{Per: result.PerIteration, Value: 3}, WarmUp: &result.Moment{Iteration: 100}, Onset: &result.Moment{Iteration: 600}}
 	if got, ok := trace.fit(Span{0, 1000}); !ok || got != (fitted{Span{600, 1000}, 7600}) {
 		t.Errorf("got %+v", got)
 	}
@@ -75,8 +75,8 @@ func TestSpeedLeavesOutRests(t *testing.T) {
 
 func TestBaselineJudgedAlongAnotherAxisKeepsItsPointsOnly(t *testing.T) {
 	table := &samples.Table{Seconds: []float64{0, 2}, Iteration: []float64{0, 50}, Columns: []samples.Column{{Name: counter.RSS, Values: []float64{5, 6}}}}
-	baseline := &result.Cell{Measurements: result.Measurements{Series: []result.Series{{Name: counter.RSS, Shape: "flat", Slope: result.Slope{Per: perIteration}}}}}
-	subject := Trace{Series: result.Series{Name: counter.RSS, Slope: result.Slope{Per: perSecond}}}
+	baseline := &result.Cell{Measurements: result.Measurements{Series: []result.Series{{Name: counter.RSS, Shape: "flat", Slope: result.Slope{Per: result.PerIteration}}}}}
+	subject := Trace{Series: result.Series{Name: counter.RSS, Slope: result.Slope{Per: result.PerSecond}}}
 	if got := subject.Alike(table, baseline); !slices.Equal(got.X, table.Seconds) || got.Shape != "" {
 		t.Errorf("%+v", got)
 	}
@@ -90,7 +90,7 @@ func TestAnyNumbersGiveAWellFormedFile(t *testing.T) {
 		column := rapid.SliceOfN(value, n, n)
 		table := &samples.Table{Seconds: column.Draw(t, "x"), Columns: []samples.Column{{Name: counter.RSS, Values: column.Draw(t, "y")}}}
 		series := result.Series{Name: counter.RSS, Unit: rapid.SampledFrom([]string{counter.Bytes, ""}).Draw(t, "unit"), Shape: "ramp",
-			Slope: result.Slope{Per: perSecond, Value: rapid.Float64Range(-1e18, 1e18).Draw(t, "slope")}}
+			Slope: result.Slope{Per: result.PerSecond, Value: rapid.Float64Range(-1e18, 1e18).Draw(t, "slope")}}
 		soak := &result.Soak{Simulated: true, Cell: result.Cell{Cell: cell.Cell{Title: markup, Host: markup}, Ending: result.Faulted}}
 		soak.Series = []result.Series{series}
 		var out bytes.Buffer

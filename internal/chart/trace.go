@@ -12,13 +12,6 @@ import (
 	"github.com/gpusoak/gpusoak/internal/slope"
 )
 
-// What a horizontal axis can count, as result.Slope names it.
-const (
-	perIteration = "iteration"
-	perSecond    = "second"
-	perSample    = "sample"
-)
-
 // Trace is a series, its points, and what happened along the way.
 type Trace struct {
 	result.Series           // a gauge has no Shape, and so no fit
@@ -43,16 +36,16 @@ func (t Trace) Alike(table *samples.Table, c *result.Cell) Trace {
 
 // Across names what the horizontal axis shows.
 func (t Trace) Across() string {
-	if t.Slope.Per == perSecond {
+	if t.Slope.Per == result.PerSecond {
 		return "time"
 	}
 	return t.Slope.Per
 }
 
 func along(t *samples.Table, c *result.Cell, name, per string) Trace {
-	trace := Trace{Series: result.Series{Name: name, Slope: result.Slope{Per: perSecond}}, Y: t.Column(name)}
-	if i := slices.IndexFunc(c.Series, func(s result.Series) bool { return s.Name == name }); i >= 0 {
-		trace.Series = c.Series[i]
+	trace := Trace{Series: result.Series{Name: name, Slope: result.Slope{Per: result.PerSecond}}, Y: t.Column(name)}
+	if judged, ok := c.SeriesOf(name); ok {
+		trace.Series = judged
 	} else if len(c.Series) > 0 {
 		trace.Slope.Per = c.Series[0].Slope.Per
 	}
@@ -76,7 +69,7 @@ func along(t *samples.Table, c *result.Cell, name, per string) Trace {
 	}
 	if c.Ending == result.Faulted || c.Ending == result.HostDown {
 		trace.Failure = new(trace.X[len(trace.X)-1])
-		if len(c.Findings) > 0 && c.Findings[0].Iteration != nil && trace.Slope.Per == perIteration {
+		if len(c.Findings) > 0 && c.Findings[0].Iteration != nil && trace.Slope.Per == result.PerIteration {
 			*trace.Failure = float64(*c.Findings[0].Iteration)
 		}
 	}
@@ -85,9 +78,9 @@ func along(t *samples.Table, c *result.Cell, name, per string) Trace {
 
 func axisOf(t *samples.Table, per string) []float64 {
 	switch per {
-	case perIteration:
+	case result.PerIteration:
 		return t.Iteration
-	case perSecond:
+	case result.PerSecond:
 		return t.Seconds
 	}
 	x := make([]float64, t.Len())
@@ -169,9 +162,9 @@ func (s Span) length() float64 { return s.To - s.From }
 // at places a moment on the trace's axis.
 func (t Trace) at(m *result.Moment) (float64, bool) {
 	switch {
-	case m == nil || t.Slope.Per == perSample:
+	case m == nil || t.Slope.Per == result.PerSample:
 		return 0, false
-	case t.Slope.Per == perIteration:
+	case t.Slope.Per == result.PerIteration:
 		return float64(m.Iteration), true
 	}
 	return m.Seconds, true

@@ -18,6 +18,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/flow"
 	"github.com/gpusoak/gpusoak/internal/local"
 	"github.com/gpusoak/gpusoak/internal/store"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 func (a *app) openStore(ctx context.Context) (store.Store, error) {
@@ -103,7 +104,7 @@ func (t *temporal) keepAlive(revive func(context.Context) error) {
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
-		for pause(ctx, time.Second) {
+		for wait.For(ctx, time.Second) == nil {
 			_ = revive(ctx) // it is tried again, and the process's own log says why it stays down
 		}
 	}()
@@ -160,14 +161,4 @@ func (a *app) fingerprint() string {
 	}
 	slices.Sort(relevant)
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(relevant, "\x00"))))
-}
-
-// pause reports whether ctx has lasted that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/runid"
 	"github.com/gpusoak/gpusoak/internal/store"
 	"github.com/gpusoak/gpusoak/internal/units"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // asking is a qualification or a bisection on its way to an answer.
@@ -148,7 +149,7 @@ func (k *asking) follow(ctx context.Context, t *temporal, shown *flow.Note, answ
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() { ended <- awaitEnd(ctx, t, k.to.ID) }()
-	for closed := false; pause(ctx, 200*time.Millisecond); {
+	for closed := false; wait.For(ctx, 200*time.Millisecond) == nil; {
 		k.catchUp(ctx, t, shown)
 		err := k.to.Document(ctx, k.file, answer)
 		if err == nil || errors.Is(err, store.ErrUnreadable) || closed && errors.Is(err, store.ErrNotFound) {

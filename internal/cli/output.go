@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"golang.org/x/term"
 
@@ -64,29 +63,15 @@ func styleOf(w io.Writer) report.Style {
 	return report.Style{Color: columns > 0 && os.Getenv("NO_COLOR") == "", Width: columns}
 }
 
-// writeTable aligns rows in columns.
-func writeTable(w io.Writer, rows [][]string) error {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, field := range row {
-			row[i] = report.Printable(field)
-		}
-		_, _ = io.WriteString(table, strings.Join(row, "\t")+"\n") // a Builder never fails
-	}
-	_ = table.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		if _, err := io.WriteString(w, strings.TrimRight(line, " \n")+"\n"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = report.Printable(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func writeTable(w io.Writer, rows [][]string) error {
+	_, err := io.WriteString(w, report.Aligned(rows))
+	return err
 }

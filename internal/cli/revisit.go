@@ -15,7 +15,6 @@ import (
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/internal/progress"
-	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/kernels"
 )
@@ -83,7 +82,7 @@ func (a *app) followSequel(ctx context.Context, t *temporal, run archive.Run, id
 				return fmt.Errorf("cancelling: %w", err)
 			}
 		case <-time.After(time.Second):
-			running, _ := archive.Progress[result.Progress](always, run) // the workflow sits out an outage too
+			running, _ := run.Progress(always) // the workflow sits out an outage too
 			var lines []string
 			for _, p := range running {
 				lines = append(lines, "  "+progress.Line(p))

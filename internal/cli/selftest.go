@@ -14,7 +14,6 @@ import (
 	"github.com/gpusoak/gpusoak/internal/report"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/selftest"
-	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/kernels"
 )
 
@@ -72,16 +71,12 @@ func (a *app) writeSelftest(w io.Writer, outcomes []selftest.Outcome) error {
 	rows := [][]string{{"PLANTED", "IN", "RESULT", "SEEN IN", "PER ITERATION", "TRUTH", "AFTER A LOAD OF"}}
 	var skips, failures string
 	for _, o := range outcomes {
-		amount := units.Number
-		if o.Unit == counter.Bytes {
-			amount = units.Bytes
-		}
 		row := []string{o.Name, o.Scenario, "caught", cmp.Or(o.Counter, "-"), "-", "-", o.Load.String()}
 		if o.Slope != nil {
-			row[4] = amount(o.Slope.Value)
+			row[4] = counter.Amount(o.Unit, o.Slope.Value)
 		}
 		if o.Truth != 0 {
-			row[5] = amount(o.Truth)
+			row[5] = counter.Amount(o.Unit, o.Truth)
 		}
 		switch {
 		case o.Verdict == result.Skipped:

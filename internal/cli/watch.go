@@ -13,6 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/progress"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/store"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // watch shows a run's progress until its report is in the store. It sits out outages of the store and of
@@ -27,12 +28,12 @@ func (a *app) watch(ctx context.Context, t *temporal, run archive.Run) (*result.
 	defer cancel()
 	go func() { ended <- awaitEnd(ctx, t, run.ID) }()
 
-	for wait := 500 * time.Millisecond; ; {
+	for pause := 500 * time.Millisecond; ; {
 		var failure error
 		select {
 		case failure = <-ended:
-			ended, wait = nil, time.Second
-		case <-time.After(wait):
+			ended, pause = nil, time.Second
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -40,7 +41,7 @@ func (a *app) watch(ctx context.Context, t *temporal, run archive.Run) (*result.
 		status, err := tracker.Poll(ctx)
 		if err == nil {
 			display.Show(status)
-			wait = max(500*time.Millisecond, 10*time.Since(began)) // a large fleet is polled less often
+			pause = max(500*time.Millisecond, 10*time.Since(began)) // a large fleet is polled less often
 		}
 		finished, err := run.Report(ctx)
 		switch {
@@ -60,7 +61,7 @@ func (a *app) watch(ctx context.Context, t *temporal, run archive.Run) (*result.
 func awaitEnd(ctx context.Context, t *temporal, id string) error {
 	for {
 		err := t.GetWorkflow(ctx, id, "").Get(ctx, nil)
-		if err == nil || checkOpen(ctx, t, id) != nil || !pause(ctx, time.Second) {
+		if err == nil || checkOpen(ctx, t, id) != nil || wait.For(ctx, time.Second) != nil {
 			return err
 		}
 	}

@@ -113,7 +113,7 @@ func (o Options) clientOptions() (client.Options, error) {
 
 func diagnose(err error, options client.Options) error {
 	if _, ok := errors.AsType[*serviceerror.NamespaceNotFound](err); ok {
-		return fmt.Errorf("it has no namespace %q; set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %[1]s`", options.Namespace)
+		return fmt.Errorf("it has no namespace %q; set TEMPORAL_NAMESPACE, or run 'temporal operator namespace create --namespace %[1]s'", options.Namespace)
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
@@ -125,7 +125,7 @@ func diagnose(err error, options client.Options) error {
 	case code == codes.DeadlineExceeded:
 		return errors.New("it did not answer in time; check TEMPORAL_ADDRESS and the network")
 	case strings.Contains(text, "connection refused"):
-		return errors.New("nothing listens there; start the server (`gpusoak server` is one), or unset TEMPORAL_ADDRESS to use the embedded one")
+		return errors.New("nothing listens there; start the server ('gpusoak server' is one), or unset TEMPORAL_ADDRESS to use the embedded one")
 	case strings.Contains(text, "Error while dialing") || strings.Contains(text, "resolver"):
 		return fmt.Errorf("%w; check TEMPORAL_ADDRESS and the network", err)
 	case strings.Contains(text, "does not look like a TLS handshake"):

@@ -5,6 +5,8 @@ package counter
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpusoak/gpusoak/internal/units"
 )
 
 // Scope says who can move a counter, and so who can be blamed for its growth.
@@ -134,4 +136,12 @@ func OfProgram(name string) (Counter, bool) {
 		c.Unit = Count
 	}
 	return c, ok
+}
+
+// Amount writes a value of a counter. It leaves out any unit that the counter's name already says.
+func Amount(unit string, v float64) string {
+	if unit == Bytes {
+		return units.Bytes(v)
+	}
+	return units.Number(v)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/internal/counter"
 	"github.com/gpusoak/gpusoak/internal/diagnose"
 	"github.com/gpusoak/gpusoak/internal/exhibit"
 	"github.com/gpusoak/gpusoak/internal/report"
@@ -120,7 +121,7 @@ func (p *packer) writeDescription(page *page) {
 			s.Slope = *p.Finding.Slope // which a run alone may have measured
 		}
 		page.say("**Slope** of %s per %s, with its 95%% interval: %s. It went from %s to %s over %s.",
-			s.Name, s.Slope.Per, report.SlopeText(s), report.Amount(s.Unit, s.First), report.Amount(s.Unit, s.Last), units.Plural(s.Samples, "sample"))
+			s.Name, s.Slope.Per, report.SlopeText(s), counter.Amount(s.Unit, s.First), counter.Amount(s.Unit, s.Last), units.Plural(s.Samples, "sample"))
 	}
 	if len(p.Finding.Also) > 0 {
 		page.say("It also shows in %s.", strings.Join(p.Finding.Also, ", "))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -30,9 +31,9 @@ func Pick(r *result.Report, wanted string, catalog scenario.Catalog) (Exhibit, e
 	if wanted == "" {
 		wanted = r.Defects[0].Cells[0]
 	}
-	matches := where(r.Cells, func(c result.Cell) bool { return c.ID == wanted })
+	matches := list.Where(r.Cells, func(c result.Cell) bool { return c.ID == wanted })
 	if len(matches) == 0 {
-		matches = where(r.Cells, func(c result.Cell) bool { return len(c.Findings) > 0 && strings.HasPrefix(c.ID, wanted) })
+		matches = list.Where(r.Cells, func(c result.Cell) bool { return len(c.Findings) > 0 && strings.HasPrefix(c.ID, wanted) })
 	}
 	switch {
 	case len(matches) == 0:
@@ -64,12 +65,12 @@ func choices(r *result.Report, prefix string) string {
 }
 
 func (e Exhibit) sameWorkload(c result.Cell) bool {
-	return c.Scenario == e.Cell.Scenario && fmt.Sprint(c.Params, c.Plant, c.Exec) == fmt.Sprint(e.Cell.Params, e.Cell.Plant, e.Cell.Exec)
+	return c.Workload() == e.Cell.Workload()
 }
 
 // Peers lists the cells that ran this workload, anywhere.
 func (e Exhibit) Peers() []result.Cell {
-	return where(e.Report.Cells, func(c result.Cell) bool { return len(c.Attempts) > 0 && e.sameWorkload(c) })
+	return list.Where(e.Report.Cells, func(c result.Cell) bool { return len(c.Attempts) > 0 && e.sameWorkload(c) })
 }
 
 // In gives the finding as another cell saw it, or nil. Which of a leak's counters leads may differ.
@@ -100,10 +101,8 @@ func (e Exhibit) Grows() bool { return e.Finding.Slope != nil }
 
 // SeriesIn gives what a cell saw of the finding's counter, which may be nothing.
 func (e Exhibit) SeriesIn(c result.Cell) result.Series {
-	if i := slices.IndexFunc(c.Series, func(s result.Series) bool { return s.Name == e.Finding.Counter }); i >= 0 {
-		return c.Series[i]
-	}
-	return result.Series{}
+	s, _ := c.SeriesOf(e.Finding.Counter)
+	return s
 }
 
 // NeedsHostAlone reports whether other soaks on a host could blur the finding.
@@ -142,14 +141,4 @@ func (e Exhibit) ExitFrees(c result.Cell) *bool {
 		return nil
 	}
 	return new(held < (s.Last-s.First)/2)
-}
-
-func where(cells []result.Cell, keep func(result.Cell) bool) []result.Cell {
-	var kept []result.Cell
-	for _, c := range cells {
-		if keep(c) {
-			kept = append(kept, c)
-		}
-	}
-	return kept
 }

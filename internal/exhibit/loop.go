@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/version"
 )
@@ -75,10 +76,10 @@ func (e Exhibit) Control() *Loop {
 // Clean is the cell most like this one that ruled the finding out, on a combination where no other shows it.
 func (e Exhibit) Clean() (result.Cell, bool) {
 	peers, affected := e.Peers(), map[string]bool{}
-	for _, c := range where(peers, e.ShownBy) {
+	for _, c := range list.Where(peers, e.ShownBy) {
 		affected[c.Combination()] = e.Finding.Kind != result.KindHardware // a sick GPU is best set beside its twin
 	}
-	clean := where(peers, func(c result.Cell) bool { return e.RuledOutBy(c) && !affected[c.Combination()] })
+	clean := list.Where(peers, func(c result.Cell) bool { return e.RuledOutBy(c) && !affected[c.Combination()] })
 	if len(clean) == 0 {
 		return result.Cell{}, false
 	}

@@ -97,23 +97,23 @@ func (r Run) Over(now time.Time) bool { return !r.Deadline.IsZero() && !now.Befo
 
 // Round is one pass over the fleet: first the plan's cells, then the reruns that their results call for.
 type Round struct {
-	Run    Run    `json:"run"`
-	Number int    `json:"number"`
-	Hosts  []Load `json:"hosts,omitempty"`
+	Run    Run     `json:"run"`
+	Number int     `json:"number"`
+	Hosts  []Quota `json:"hosts,omitempty"`
 }
 
-// Load is how much work a round has for one host or, if that is much, for one of its GPUs.
-type Load struct {
+// Quota is how much work a round has for one host or, if that is much, for one of its GPUs.
+type Quota struct {
 	Host    string `json:"host"`
 	Batches int    `json:"batches"`
 }
 
 // Batch names some of a host's cells, which are kept in the store.
 type Batch struct {
-	Run    Run  `json:"run"`
-	Round  int  `json:"round"`
-	Load   Load `json:"load"`
-	Number int  `json:"number"` // from 0
+	Run    Run   `json:"run"`
+	Round  int   `json:"round"`
+	Quota  Quota `json:"load"`
+	Number int   `json:"number"` // from 0
 }
 
 // Job is one cell of a run and, where it matters, one attempt at it.
@@ -154,8 +154,8 @@ type Outcome struct {
 	Finding  *result.Finding  `json:"finding,omitempty"`
 }
 
-// Ending asks for a run's report.
-type Ending struct {
+// Closing asks for a run's report.
+type Closing struct {
 	Run       Run  `json:"run"`
 	Cancelled bool `json:"cancelled,omitempty"`
 }

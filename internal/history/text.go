@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gpusoak/gpusoak/internal/report"
 	"github.com/gpusoak/gpusoak/internal/result"
@@ -27,12 +26,11 @@ func (h History) Text(w io.Writer, _ report.Style) error {
 		text.WriteString("SIMULATED: no real GPU or driver is involved.\n")
 	}
 	fmt.Fprintf(&text, "%s, from %s to %s\n\n", units.Plural(len(h.Runs), "run"), h.Runs[0].RunID, h.Runs[len(h.Runs)-1].RunID)
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CELL\tDRIVER\tCUDA\tGPU\tOLDEST TO LATEST")
+	rows := [][]string{{"CELL", "DRIVER", "CUDA", "GPU", "OLDEST TO LATEST"}}
 	for _, l := range h.Cells {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", l.Title, l.Driver, l.CUDA, l.GPU, h.strip(l))
+		rows = append(rows, []string{l.Title, l.Driver, l.CUDA, l.GPU, h.strip(l)})
 	}
-	_ = table.Flush() // a Builder never fails
+	text.WriteString(report.Aligned(rows))
 	text.WriteString("\n" + legend + "\n")
 	for _, status := range []result.Status{result.New, result.Persisting, result.Gone} {
 		heading := "\n" + strings.ToUpper(string(status[:1])) + string(status[1:]) + "\n"

@@ -62,5 +62,5 @@ func File(ctx context.Context, s store.Store, d *result.Decision) error {
 	if err := to.PutFile(ctx, archive.DecisionMarkdownFile, markdown.Bytes()); err != nil {
 		return err
 	}
-	return publish.PublishDecision(ctx, to, d)
+	return publish.Decision(ctx, to, d)
 }

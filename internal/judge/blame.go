@@ -60,8 +60,8 @@ func (a *attempt) blame(s *series) {
 // causes too. A budget says how much is too much, and so overrules this.
 func (a *attempt) allowForDrift(s *series) {
 	_, budgeted := a.Budgets[s.Name]
-	perSecond := s.fit.Slope.Value * a.pace(s.fit)
-	if s.verdict == result.Leak && !budgeted && perSecond > 0 && perSecond < noises[s.Name].drift && !a.vouchedFor(s) {
+	rate := s.fit.Slope.Value * a.pace(s.fit)
+	if s.verdict == result.Leak && !budgeted && rate > 0 && rate < noises[s.Name].drift && !a.vouchedFor(s) {
 		s.leave("is growing by "+a.rate(s, s.fit.Slope.Value)+", but clean loops have drifted as fast; a budget for it would decide", 0)
 	}
 }

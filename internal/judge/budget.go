@@ -12,8 +12,8 @@ func (a *attempt) allowance(s *series) (allowed float64, ok bool) {
 	if !ok {
 		return 0, false
 	}
-	if budget.Per == perIteration {
-		return budget.Amount, a.per == perIteration
+	if budget.Per == result.PerIteration {
+		return budget.Amount, a.per == result.PerIteration
 	}
 	if pace := a.pace(s.fit); pace > 0 {
 		return budget.Amount / hour / pace, true

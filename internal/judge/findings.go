@@ -47,7 +47,7 @@ func (a *attempt) findings(speed *series) []result.Finding {
 }
 
 func (a *attempt) finding(kind result.Kind, s *series, sign float64, summary string) result.Finding {
-	rate := toSlope(a.per, s.fit.Slope.Times(sign))
+	rate := result.SlopeOf(a.per, s.fit.Slope.Times(sign))
 	f := result.Finding{Kind: kind, Summary: summary, Counter: s.Name, Slope: &rate, PerHour: a.hourly(s.fit, sign)}
 	if s.fit.Late {
 		f.Onset = a.moment(s.fit.From)
@@ -94,12 +94,12 @@ func (a *attempt) runsOutIn(s *series) (units.Seconds, bool) {
 	if s.Name == counter.HandlesFree {
 		room, known = s.last(), true
 	}
-	perSecond := s.fit.Slope.Value * a.pace(s.fit)
+	rate := s.fit.Slope.Value * a.pace(s.fit)
 	if s.Unit == counter.Pages {
-		perSecond *= pageSize
+		rate *= pageSize
 	}
-	left := max(0, room) / perSecond
-	return units.Seconds(left), known && perSecond > 0 && finite(left)
+	left := max(0, room) / rate
+	return units.Seconds(left), known && rate > 0 && finite(left)
 }
 
 // exhaustion says what runs out, and names it if it is not what was said to leak.

@@ -20,7 +20,7 @@ type noise struct {
 	floor   float64 // total growth that means nothing
 	quantum float64 // the least it can move by
 	wanders bool    // it drifts as a random walk does, so its floor grows with the root of time
-	drift   float64 // growth per second that a clean loop has kept up for as long as it was recorded
+	drift   float64 // growth per second that a clean loop has kept up for most of a minute
 	lag     float64 // how much growth the kernel may hold back in one CPU's share of the counter
 }
 

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/slope"
 )
 
@@ -10,7 +11,7 @@ import (
 // readings, but they are exact. It returns nil for a soak that did not get to the second.
 func (a *attempt) measureTable(s *series) *series {
 	counts := s.readings()
-	if len(counts) < 2 || a.per != perIteration || a.span() == 0 {
+	if len(counts) < 2 || a.per != result.PerIteration || a.span() == 0 {
 		return nil
 	}
 	floor, lost := noises[s.Name].floor, counts[0]-s.last()

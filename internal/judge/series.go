@@ -134,7 +134,7 @@ func (a *attempt) describe(s *series) result.Series {
 	out := result.Series{
 		Name: s.Name, Unit: s.Unit, Scope: s.Scope, Shape: string(s.fit.Shape),
 		Verdict: s.verdict, Reason: s.reason, Suspect: s.suspect, Mean: s.mean,
-		Slope: toSlope(a.per, s.fit.Slope.Times(s.sign())), PerHour: a.hourly(s.fit, s.sign()),
+		Slope: result.SlopeOf(a.per, s.fit.Slope.Times(s.sign())), PerHour: a.hourly(s.fit, s.sign()),
 	}
 	a.summarise(&out, s.recorded)
 	if s.fit.Samples > 0 {
@@ -174,17 +174,6 @@ func (a *attempt) hourly(fit slope.Fit, k float64) *result.Slope {
 	if pace == 0 {
 		return nil
 	}
-	s := toSlope(perHour, fit.Slope.Times(k*pace*hour))
+	s := result.SlopeOf(result.PerHour, fit.Slope.Times(k*pace*hour))
 	return &s
-}
-
-// toSlope is the last stop before JSON, which has no NaN and would show a negative zero.
-func toSlope(per string, i slope.Interval) result.Slope {
-	clean := func(v float64) float64 {
-		if v == 0 || !finite(v) {
-			return 0
-		}
-		return v
-	}
-	return result.Slope{Per: per, Value: clean(i.Value), Low: clean(i.Low), High: clean(i.High)}
 }

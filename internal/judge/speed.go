@@ -23,7 +23,7 @@ const (
 // speed judges the time that an iteration takes, which grows in a straight line when each iteration
 // leaves work for the next. It reports the rate, which is what people know. It is nil without both axes.
 func (a *attempt) speed() *series {
-	if a.per != perIteration || a.loadSeconds() == 0 {
+	if a.per != result.PerIteration || a.loadSeconds() == 0 {
 		return nil
 	}
 	s := &series{Counter: counter.Counter{Name: Speed, Unit: speedUnit, Scope: counter.Process, Falls: true}}
@@ -48,7 +48,7 @@ func (a *attempt) speed() *series {
 	from, start := a.at(s.fit.From), a.at(s.fit.Start)
 	s.fit.Slope = slope.Line(a.x[from:], a.used(s)[from:])
 	s.fit.RuledOut = max(s.fit.Slope.High, share/(1+share)/usual/a.span())
-	mean := toSlope(perSecond, a.meanRate(start))
+	mean := result.SlopeOf(result.PerSecond, a.meanRate(start))
 	s.mean = &mean
 	return s
 }

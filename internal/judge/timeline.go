@@ -12,11 +12,6 @@ import (
 )
 
 const (
-	perIteration = "iteration"
-	perSecond    = "second"
-	perSample    = "sample"
-	perHour      = "hour"
-
 	hour             = 3600
 	maxWarmUpSeconds = 300
 	// A step of the clock is a jump if it is this long, and this many times what its neighbours suggest.
@@ -37,22 +32,22 @@ type timeline struct {
 type rest struct{ checkpoint, first, last int }
 
 func newTimeline(t *samples.Table) (*timeline, error) {
-	l := &timeline{per: perSample, rows: judgedRows(t)}
+	l := &timeline{per: result.PerSample, rows: judgedRows(t)}
 	if len(l.rows) == 0 {
 		return nil, errors.New("there are no samples")
 	}
 	if advances(t.Seconds) {
-		l.per, l.clock = perSecond, steadyClock(t)
+		l.per, l.clock = result.PerSecond, steadyClock(t)
 		l.findRests(t)
 		l.x = l.load
 	}
 	if iterations := l.pick(t.Iteration); advances(iterations) {
-		l.per, l.x = perIteration, iterations
+		l.per, l.x = result.PerIteration, iterations
 		if !sort.Float64sAreSorted(iterations) {
 			return nil, errors.New("the iteration count goes backwards, as if the file held several attempts; judge each alone")
 		}
 	}
-	if l.per == perSample {
+	if l.per == result.PerSample {
 		if len(l.rows) > 1 && (t.Seconds != nil || t.Iteration != nil) {
 			return nil, errors.New("neither the clock nor the iteration count advances")
 		}
@@ -207,7 +202,7 @@ func (l *timeline) moment(x float64) *result.Moment {
 	if l.clock != nil {
 		m.Seconds = l.clock[l.rows[i]]
 	}
-	if l.per == perIteration {
+	if l.per == result.PerIteration {
 		m.Iteration = int64(l.x[i])
 	}
 	return &m

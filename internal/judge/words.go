@@ -58,9 +58,9 @@ func (a *attempt) leaks(s *series) string {
 
 func (a *attempt) since(onset *result.Moment) string {
 	switch {
-	case a.per == perSample:
+	case a.per == result.PerSample:
 		return "beginning late"
-	case a.per == perSecond:
+	case a.per == result.PerSecond:
 		return "beginning after " + units.Seconds(onset.Seconds).String()
 	case a.clock == nil:
 		return "beginning at iteration " + units.Count(onset.Iteration)

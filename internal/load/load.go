@@ -53,7 +53,7 @@ func Start(c cell.Cell, setup Setup, memoryLimit float64, log *os.File) (*Load, 
 	}
 	defer theirOrders.Close()
 
-	cmd := command(append(options, setup.Options...)...)
+	cmd := command(context.Background(), append(options, setup.Options...)...)
 	cmd.Env = append(cmd.Env, setup.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = append([]*os.File{theirEvents, theirOrders}, setup.Files...)
@@ -80,8 +80,8 @@ func Options(c cell.Cell) []string {
 	return options
 }
 
-func command(options ...string) *exec.Cmd {
-	cmd := build.Self(options...)
+func command(ctx context.Context, options ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, build.Self().Path, options...)
 	cmd.Args[0] = "gpusoak-load"
 	cmd.Env = append(build.PlainEnv(), "GPUSOAK_LOAD=1")
 	return cmd
@@ -159,7 +159,7 @@ func (l *Load) Status() syscall.WaitStatus {
 func RuntimeVersion(path string) (int, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	out, err := commandUntil(ctx, "version_of="+path).Output()
+	out, err := command(ctx, "version_of="+path).Output()
 	if err != nil {
 		return 0, fmt.Errorf("asking %s for its version: %w", path, err)
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // poll is how often a wait for another process looks again.
@@ -38,7 +40,7 @@ func waitLock(ctx context.Context, path string, mode int) (lock, error) {
 		if !errors.Is(err, errHeld) {
 			return l, err
 		}
-		if err := sleep(ctx, poll); err != nil {
+		if err := wait.For(ctx, poll); err != nil {
 			return lock{}, errors.Join(errHeld, err)
 		}
 	}
@@ -60,13 +62,4 @@ func (l lock) at(path string) bool {
 	}
 	there, err := os.Stat(path)
 	return err == nil && os.SameFile(ours, there)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

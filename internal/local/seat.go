@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/atomicfile"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // ErrHomeGone ends a server or a worker whose home folder was removed.
@@ -117,9 +118,9 @@ func (s seat) take(ctx context.Context) (*Tenure, error) {
 			return &Tenure{seat: s, life: life}, err
 		}
 		if found, notice, _ := s.readNotice(); found == ready {
-			return nil, fmt.Errorf("%s of %s is already running; stop it with `kill %d`, or set GPUSOAK_HOME to another folder", s.noun, s.home, notice.PID)
+			return nil, fmt.Errorf("%s of %s is already running; stop it with 'kill %d', or set GPUSOAK_HOME to another folder", s.noun, s.home, notice.PID)
 		}
-		if err := sleep(ctx, poll); err != nil {
+		if err := wait.For(ctx, poll); err != nil {
 			return nil, fmt.Errorf("another process holds %s: %w", s.file(".lock"), err)
 		}
 	}
@@ -184,7 +185,7 @@ func (t *Tenure) WithdrawIfIdle(idle func() bool) bool {
 
 // Watch returns when ctx ends, when the home folder is gone, or with the first error of check.
 func (t *Tenure) Watch(ctx context.Context, check func() error) error {
-	for sleep(ctx, 250*time.Millisecond) == nil {
+	for wait.For(ctx, 250*time.Millisecond) == nil {
 		if !t.life.at(t.seat.file(".lock")) {
 			return ErrHomeGone
 		}

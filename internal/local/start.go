@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 const (
@@ -44,7 +46,7 @@ func (s seat) fill(ctx context.Context, spawn func() *exec.Cmd) (Notice, error) 
 				return Notice{}, fmt.Errorf("cannot start %s: %w", s.noun, err)
 			}
 		}
-		if err := sleep(ctx, poll); err != nil {
+		if err := wait.For(ctx, poll); err != nil {
 			return Notice{}, err
 		}
 	}
@@ -99,7 +101,7 @@ func (s seat) evict(ctx context.Context, notice Notice) error {
 			if found, _, err := s.look(); err != nil || found == vacant || found == killed {
 				return err
 			}
-			if err := sleep(ctx, poll); err != nil {
+			if err := wait.For(ctx, poll); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/result"
 )
 
 const (
@@ -107,18 +108,18 @@ func (t *track) place(w when, y float64) point {
 	if t.Samples == 0 {
 		switch t.began = w.seconds; {
 		case !math.IsNaN(w.iteration):
-			t.Per = PerIteration
+			t.Per = result.PerIteration
 		case !math.IsNaN(w.seconds):
-			t.Per = PerSecond
+			t.Per = result.PerSecond
 		default:
-			t.Per = PerSample
+			t.Per = result.PerSample
 		}
 	}
 	p := point{float64(t.Samples), y}
 	switch t.Per {
-	case PerIteration:
+	case result.PerIteration:
 		p.x = w.iteration
-	case PerSecond:
+	case result.PerSecond:
 		p.x = w.seconds
 	}
 	switch {
@@ -167,14 +168,14 @@ func (t *track) finish(r *remarks) *Series {
 	s.First, s.Last = points[0].y, points[len(points)-1].y
 	s.X, s.Y = make([]float64, len(points)), make([]float64, len(points))
 	origin := points[0].x
-	if s.Per == PerIteration {
+	if s.Per == result.PerIteration {
 		origin = 0
 	}
 	for i, p := range points {
 		s.X[i], s.Y[i] = p.x-origin, p.y
 	}
 	span := math.Abs(t.ended - t.began)
-	if s.Per == PerSecond {
+	if s.Per == result.PerSecond {
 		span = s.X[len(s.X)-1]
 	}
 	if !math.IsNaN(span) {
@@ -199,7 +200,7 @@ func (t *track) inOrder(r *remarks) []point {
 	case t.backs == t.moves:
 		r.note("the rows are newest first, and were read from the end")
 		slices.Reverse(points)
-	case t.Per == PerSecond && t.backs > max(2, t.moves/10):
+	case t.Per == result.PerSecond && t.backs > max(2, t.moves/10):
 		r.note("the rows are out of order, and were sorted by time")
 		slices.SortStableFunc(points, func(p, q point) int { return cmp.Compare(p.x, q.x) })
 	default:

@@ -25,13 +25,6 @@ type Log struct {
 	Notes   []string // what was assumed or left out
 }
 
-// What a series' X counts.
-const (
-	PerSecond    = "second"
-	PerIteration = "iteration"
-	PerSample    = "sample"
-)
-
 // unknownUnit is the unit of values that are given as they were written, because nothing names theirs.
 const unknownUnit = "unknown"
 

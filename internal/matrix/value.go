@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/suggest"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -84,7 +85,7 @@ func ParseBudget(name, text string) (cell.Budget, error) {
 	if err != nil || !ok || amount*scale > 1<<60 {
 		return cell.Budget{}, malformed
 	}
-	per, err := oneOf("a budget's period", "iteration", "hour")(parts[3])
+	per, err := oneOf("a budget's period", result.PerIteration, result.PerHour)(parts[3])
 	return cell.Budget{Amount: amount * scale, Per: per}, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
 
@@ -80,7 +81,7 @@ type ticket struct {
 }
 
 func newQueue(slots []*slot) *queue {
-	q := queue(mapped(slots, func(s *slot) ticket { return ticket{s, s.load} }))
+	q := queue(list.Map(slots, func(s *slot) ticket { return ticket{s, s.load} }))
 	heap.Init(&q)
 	return &q
 }

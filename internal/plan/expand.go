@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 )
@@ -141,16 +142,16 @@ func (inv *inventory) sites(m *matrix.Matrix, w work) []*site {
 	}
 	covers := func(r matrix.Rule) bool { return r.Covers(w.Name) }
 	if m.Axes != nil {
-		add(*m.Axes, filter(m.Exclude, covers))
+		add(*m.Axes, list.Where(m.Exclude, covers))
 	}
-	for _, rule := range filter(m.Include, covers) {
+	for _, rule := range list.Where(m.Include, covers) {
 		add(rule, nil)
 	}
 	for _, at := range sites {
 		inv.survey(at, w)
 	}
 	// A libcuda on another version's module only stands in for hosts that have the whole driver.
-	return filter(sites, func(at *site) bool {
+	return list.Where(sites, func(at *site) bool {
 		native := known[point{Target: at.Target}]
 		return at.module == "" || native == nil || native.status != Ready
 	})
@@ -190,7 +191,7 @@ func (inv *inventory) survey(at *site, w work) {
 		return
 	}
 	at.slots = at.model.equipped(at.CUDA, w)
-	if usable := filter(at.slots, (*slot).usable); len(usable) > 0 {
+	if usable := list.Where(at.slots, (*slot).usable); len(usable) > 0 {
 		at.status, at.queue = Ready, newQueue(usable)
 		return
 	}

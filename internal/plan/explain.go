@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/version"
 )
@@ -36,11 +37,11 @@ func whyImpossible(t matrix.Target, compute string) string {
 func (inv *inventory) whyNoModel(t matrix.Target) string {
 	switch {
 	case len(inv.fleet) == 0:
-		return "the fleet has no host; start `gpusoak worker` on a machine with a GPU, or try --simulate"
+		return "the fleet has no host; start 'gpusoak worker' on a machine with a GPU, or try --simulate"
 	case len(inv.hosts) == 0 && len(inv.selector.Names) > 0:
-		return unknownHost(inv.selector.Names[0], mapped(inv.fleet, func(h fleet.Host) string { return h.Name }))
+		return unknownHost(inv.selector.Names[0], list.Map(inv.fleet, func(h fleet.Host) string { return h.Name }))
 	case len(inv.hosts) == 0:
-		return fmt.Sprintf("no host has the labels %s; `gpusoak fleet` lists the hosts", inv.selector)
+		return fmt.Sprintf("no host has the labels %s; 'gpusoak fleet' lists the hosts", inv.selector)
 	case len(inv.models) == 0:
 		return inv.whyBlind()
 	}
@@ -56,7 +57,7 @@ func (inv *inventory) whyNoModel(t matrix.Target) string {
 }
 
 func (inv *inventory) whyBlind() string {
-	return firstOf(mapped(inv.blind(), func(h *fleet.Host) string { return whyAway(h, nil, inv.now) }), "hosts")
+	return firstOf(list.Map(inv.blind(), func(h *fleet.Host) string { return whyAway(h, nil, inv.now) }), "hosts")
 }
 
 // whyUnfit says why none of the model's GPUs can run w on a runtime that matches cuda.
@@ -65,20 +66,20 @@ func (m *model) whyUnfit(cuda string, w work) string {
 	var slots, refusing []*slot
 	for _, v := range m.runtimesLike(cuda) {
 		slots = append(slots, m.equipped(v, w)...)
-		refusing = append(refusing, filter(m.equipped(v, work{}), func(s *slot) bool { return !w.allowedOn(s.host) })...)
+		refusing = append(refusing, list.Where(m.equipped(v, work{}), func(s *slot) bool { return !w.allowedOn(s.host) })...)
 	}
 	switch {
 	case len(slots) > 0:
 		return whyAllAway(slots)
 	case len(refusing) > 0:
-		return firstOf(slices.Compact(mapped(refusing, func(s *slot) string { return w.refusal(s.host) })), "hosts")
+		return firstOf(slices.Compact(list.Map(refusing, func(s *slot) string { return w.refusal(s.host) })), "hosts")
 	case len(m.runtimesLike(cuda)) > 0:
-		libraries := strings.Join(mapped(w.libraries, func(l string) string { return "lib" + l }), " and ")
-		return fmt.Sprintf("%s needs %s, which CUDA %s lacks on the hosts of %s; `gpusoak doctor` there says how to install it", w.Name, libraries, cuda, where)
+		libraries := strings.Join(list.Map(w.libraries, func(l string) string { return "lib" + l }), " and ")
+		return fmt.Sprintf("%s needs %s, which CUDA %s lacks on the hosts of %s; 'gpusoak doctor' there says how to install it", w.Name, libraries, cuda, where)
 	case !slices.ContainsFunc(m.slots, (*slot).usable):
 		return whyAllAway(m.slots)
 	case len(m.runtimes) == 0:
-		return fmt.Sprintf("no host of %s has a CUDA runtime; `gpusoak doctor` there says how to install one", where)
+		return fmt.Sprintf("no host of %s has a CUDA runtime; 'gpusoak doctor' there says how to install one", where)
 	default:
 		return fmt.Sprintf("no host of %s has CUDA %s, only %s; install it there, or exclude the combination",
 			where, cuda, strings.Join(m.runtimes, ", "))
@@ -89,7 +90,7 @@ func (s *slot) usable() bool { return s.away == "" }
 
 // whyAllAway gives a usable GPU as tried, because only then is it passed over.
 func whyAllAway(slots []*slot) string {
-	return firstOf(slices.Compact(mapped(slots, func(s *slot) string {
+	return firstOf(slices.Compact(list.Map(slots, func(s *slot) string {
 		if s.usable() {
 			return tried(s.host)
 		}
@@ -117,7 +118,7 @@ func firstOf(reasons []string, what string) string {
 // some names the models' distinct drivers or GPUs, or the first few.
 func some(models []*model, name func(*model) string) string {
 	const most = 8
-	names := slices.Compact(slices.SortedFunc(slices.Values(mapped(models, name)), version.Compare))
+	names := slices.Compact(slices.SortedFunc(slices.Values(list.Map(models, name)), version.Compare))
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 )
@@ -28,7 +29,7 @@ func idStem(s scenario.Scenario, c cell.Cell) string {
 		parts = append(parts, "on-"+c.Module)
 	}
 	parts = append(parts, "cuda"+c.CUDA, undotted(strings.TrimPrefix(c.GPU, "NVIDIA ")))
-	return strings.Join(mapped(parts, slug), "_")
+	return strings.Join(list.Map(parts, slug), "_")
 }
 
 // idSet counts the uses of each ID in a plan.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/suggest"
@@ -124,16 +125,16 @@ func (m *model) add(s *slot) {
 
 // matching lists the models that the patterns for driver and GPU pick.
 func (inv *inventory) matching(t matrix.Target) []*model {
-	return filter(inv.models, func(m *model) bool { return version.Match(t.Driver, m.driver) && matrix.MatchGPU(t.GPU, m.gpu) })
+	return list.Where(inv.models, func(m *model) bool { return version.Match(t.Driver, m.driver) && matrix.MatchGPU(t.GPU, m.gpu) })
 }
 
 func (m *model) runtimesLike(pattern string) []string {
-	return filter(m.runtimes, func(v string) bool { return version.Match(pattern, v) })
+	return list.Where(m.runtimes, func(v string) bool { return version.Match(pattern, v) })
 }
 
 // equipped lists the model's GPUs whose hosts have the runtime with the work's libraries, and allow the work.
 func (m *model) equipped(cuda string, w work) []*slot {
-	return filter(m.slots, func(s *slot) bool { return hasRuntime(s.host, cuda, w.libraries) && w.allowedOn(s.host) })
+	return list.Where(m.slots, func(s *slot) bool { return hasRuntime(s.host, cuda, w.libraries) && w.allowedOn(s.host) })
 }
 
 func hasRuntime(h *fleet.Host, cuda string, libraries []string) bool {
@@ -179,7 +180,7 @@ func (inv *inventory) missing(jobs []job) []result.Untested {
 	for _, h := range inv.blind() {
 		missing = append(missing, result.Untested{Host: h.Name, Reason: whyAway(h, nil, inv.now)})
 	}
-	names := mapped(inv.fleet, func(h fleet.Host) string { return h.Name })
+	names := list.Map(inv.fleet, func(h fleet.Host) string { return h.Name })
 	for _, name := range inv.selector.Names {
 		if !slices.Contains(names, name) {
 			missing = append(missing, result.Untested{Host: name, Reason: unknownHost(name, names)})
@@ -190,31 +191,13 @@ func (inv *inventory) missing(jobs []job) []result.Untested {
 
 // blind lists the selected hosts that show no GPU.
 func (inv *inventory) blind() []*fleet.Host {
-	return filter(inv.hosts, func(h *fleet.Host) bool { return len(h.GPUs) == 0 })
+	return list.Where(inv.hosts, func(h *fleet.Host) bool { return len(h.GPUs) == 0 })
 }
 
 func unknownHost(name string, names []string) string {
-	hint := "`gpusoak fleet` lists the hosts"
+	hint := "'gpusoak fleet' lists the hosts"
 	if near := suggest.Hint(name, names); strings.HasPrefix(near, "did you mean") {
 		hint = near
 	}
 	return fmt.Sprintf("no host is named %q; %s", name, hint)
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func mapped[T, U any](items []T, f func(T) U) []U {
-	all := make([]U, len(items))
-	for i, item := range items {
-		all[i] = f(item)
-	}
-	return all
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/internal/version"
@@ -63,7 +64,7 @@ func (inv *inventory) installable() (o Offer, err error) {
 		case !slices.Contains(h.Installable, h.Driver):
 			return o, fmt.Errorf("host %s could not be given its driver back; add %s to its worker's provision-drivers", h.Name, h.Driver)
 		}
-		o.Hosts, o.Versions = append(o.Hosts, h.Name), filter(o.Versions, func(v string) bool { return slices.Contains(h.Installable, v) })
+		o.Hosts, o.Versions = append(o.Hosts, h.Name), list.Where(o.Versions, func(v string) bool { return slices.Contains(h.Installable, v) })
 	}
 	return o, nil
 }
@@ -74,7 +75,7 @@ var ErrNotOffered = errors.New("not on offer")
 // Find returns the one version that fits the pattern.
 func (o Offer) Find(pattern string) (string, error) {
 	fits := func(v string) bool { return version.Match(pattern, v) }
-	switch found := filter(o.Versions, fits); {
+	switch found := list.Where(o.Versions, fits); {
 	case slices.Contains(found, pattern):
 		return pattern, nil
 	case len(found) == 1:
@@ -85,7 +86,7 @@ func (o Offer) Find(pattern string) (string, error) {
 		return "", fmt.Errorf("%s is on offer only as a forward-compatibility libcuda, which leaves its kernel module untested; "+
 			"add --userspace-only to accept that", pattern)
 	case len(o.Versions) == 0:
-		return "", fmt.Errorf("%s is %w, and nor is any other version; `gpusoak fleet` lists the hosts", pattern, ErrNotOffered)
+		return "", fmt.Errorf("%s is %w, and nor is any other version; 'gpusoak fleet' lists the hosts", pattern, ErrNotOffered)
 	}
 	return "", fmt.Errorf("%s is %w; the choice is %s", pattern, ErrNotOffered, strings.Join(o.Versions, ", "))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 )
@@ -81,11 +82,11 @@ func (inv *inventory) whyNotStay(c cell.Cell, w work, avoid map[string]bool) str
 // modelsFor lists the models that c may run on. A name that some model has in full is no pattern:
 // a cell for "NVIDIA H200" does not go to an "NVIDIA H200 NVL".
 func (inv *inventory) modelsFor(c cell.Cell) []*model {
-	exact := filter(inv.models, func(m *model) bool { return m.driver == c.Driver && m.module == c.Module && m.gpu == c.GPU })
+	exact := list.Where(inv.models, func(m *model) bool { return m.driver == c.Driver && m.module == c.Module && m.gpu == c.GPU })
 	if c.Host != "" || len(exact) > 0 {
 		return exact
 	}
-	return filter(inv.matching(matrix.Target{Driver: c.Driver, GPU: c.GPU}), func(m *model) bool { return m.module == c.Module })
+	return list.Where(inv.matching(matrix.Target{Driver: c.Driver, GPU: c.GPU}), func(m *model) bool { return m.module == c.Module })
 }
 
 // choice is a GPU with one of its host's runtimes.

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/kernels"
@@ -63,7 +64,7 @@ func mustMake(t testing.TB, text string, hosts ...fleet.Host) *Plan {
 
 func expect(t *testing.T, p *Plan, show func(Cell) string, want ...string) {
 	t.Helper()
-	if d := cmp.Diff(want, mapped(p.Cells, show)); d != "" {
+	if d := cmp.Diff(want, list.Map(p.Cells, show)); d != "" {
 		t.Error(d)
 	}
 }
@@ -165,7 +166,7 @@ func TestReplicasAllPinsEveryGPU(t *testing.T) {
 	p := mustMake(t, oneCombination+"replicas: all", a, b)
 	expect(t, p, func(c Cell) string { return fmt.Sprint(c.GPUUUID, " ", c.Pinned, " ", c.Status) },
 		"a/0 true no-host", "b/0 true ready", "b/1 true ready")
-	expect(t, mustMake(t, oneCombination+"replicas: all", b), idAndStatus, mapped(p.Cells[1:], idAndStatus)...)
+	expect(t, mustMake(t, oneCombination+"replicas: all", b), idAndStatus, list.Map(p.Cells[1:], idAndStatus)...)
 }
 
 func TestRenamedHostDoesNotDoubleItsGPU(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -93,7 +94,7 @@ func (l *lane) leaveOut(window units.Seconds, kept map[string]int) {
 	}
 	slices.SortStableFunc(l.cells, func(a, b fitting) int { return kept[combinations[a.Cell]] - kept[combinations[b.Cell]] })
 	var used units.Seconds
-	l.cells = filter(l.cells, func(c fitting) bool {
+	l.cells = list.Where(l.cells, func(c fitting) bool {
 		if c.Status != Ready {
 			return true
 		}
@@ -129,7 +130,7 @@ func (l *lane) shorten(room units.Seconds) {
 			}
 		}
 	}
-	extendable := len(filter(l.cells, func(c fitting) bool { return c.ExtendTo > 0 }))
+	extendable := len(list.Where(l.cells, func(c fitting) bool { return c.ExtendTo > 0 }))
 	spare := units.Seconds(math.Floor(float64(room-total(factor)) / float64(max(extendable, 1))))
 	for _, c := range l.cells {
 		if factor < 1 {

@@ -123,11 +123,7 @@ func Line(p result.Progress) string {
 	var rising []string
 	for _, s := range p.Series {
 		if c, ok := counter.Named(s.Name); ok && s.Shape == "ramp" && !c.Falls {
-			slope := units.Number(s.Slope.Value)
-			if s.Unit == counter.Bytes {
-				slope = units.Bytes(s.Slope.Value)
-			}
-			rising = append(rising, fmt.Sprintf("%s +%s/%s", s.Name, slope, s.Slope.Per))
+			rising = append(rising, fmt.Sprintf("%s +%s/%s", s.Name, counter.Amount(s.Unit, s.Slope.Value), s.Slope.Per))
 		}
 	}
 	if len(rising) > 0 {

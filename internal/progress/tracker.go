@@ -64,7 +64,7 @@ func (t *Tracker) Poll(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 	}
-	running, err := archive.Progress[result.Progress](ctx, t.run)
+	running, err := t.run.Progress(ctx)
 	if err != nil {
 		return Status{}, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/gpusoak/gpusoak/internal/atomicfile"
 	"github.com/gpusoak/gpusoak/internal/flow"
 	"github.com/gpusoak/gpusoak/internal/soak"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 // longest is when a command has hung, and is killed so that the original driver can be put back.
@@ -54,7 +55,7 @@ func (i Installer) recall(ctx context.Context) (r record, err error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return r, fmt.Errorf("%w: %s is damaged; remove it", ErrFailed, i.recordFile())
 	}
-	return r, until(ctx, pollEvery, func() (bool, error) {
+	return r, wait.Until(ctx, pollEvery, func() (bool, error) {
 		running := r.Birth != "" && birth(r.PID) == r.Birth
 		if running && time.Since(r.Started) > longest {
 			r.kill()

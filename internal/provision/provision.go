@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/flow"
 	"github.com/gpusoak/gpusoak/internal/lease"
+	"github.com/gpusoak/gpusoak/internal/wait"
 )
 
 const (
@@ -71,7 +72,7 @@ func (i Installer) lock(ctx context.Context) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := until(ctx, pollEvery, func() (bool, error) { return lease.Byte{File: file}.Try(true) }); err != nil {
+	if err := wait.Until(ctx, pollEvery, func() (bool, error) { return lease.Byte{File: file}.Try(true) }); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
@@ -108,7 +109,7 @@ func (i Installer) settled(ctx context.Context, o flow.Order, last record) (bool
 // await asks for the driver seldom, because each look holds the module that the host may be unloading.
 func (i Installer) await(ctx context.Context, version string, patience time.Duration) (loaded, problem string, err error) {
 	deadline := time.Now().Add(patience)
-	err = until(ctx, max(pollEvery, patience/60), func() (bool, error) {
+	err = wait.Until(ctx, max(pollEvery, patience/60), func() (bool, error) {
 		loaded, problem = i.Driver(ctx)
 		return loaded == version && problem == "" || time.Now().After(deadline), ctx.Err()
 	})
@@ -122,7 +123,7 @@ func (i Installer) runAlone(ctx context.Context, o flow.Order, last record) (rec
 		return last, err
 	}
 	defer host.Close()
-	err = until(ctx, pollEvery, func() (bool, error) {
+	err = wait.Until(ctx, pollEvery, func() (bool, error) {
 		waitingFor, err := host.Try()
 		return waitingFor == "", err
 	})
@@ -134,17 +135,4 @@ func (i Installer) runAlone(ctx context.Context, o flow.Order, last record) (rec
 		next.Starts += last.Starts
 	}
 	return i.run(next)
-}
-
-func until(ctx context.Context, every time.Duration, done func() (bool, error)) error {
-	for ctx.Err() == nil {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(every):
-		}
-	}
-	return ctx.Err()
 }

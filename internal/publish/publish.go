@@ -18,9 +18,9 @@ import (
 // A slow store must not keep a result from those who wait for it.
 var inStore = webpage.Options{InStore: true, Patience: 3 * time.Minute}
 
-// Publish writes a run's page and then its report, which marks it as ended, and refreshes the index. It
+// Run writes a run's page and then its report, which marks it as ended, and refreshes the index. It
 // fails only if the report cannot be written. Doing it again is harmless.
-func Publish(ctx context.Context, run archive.Run, r *result.Report) error {
+func Run(ctx context.Context, run archive.Run, r *result.Report) error {
 	tolerate(run.Location(archive.HTMLFile), func() error {
 		return putPage(ctx, run.PutFile, archive.HTMLFile, func(w io.Writer) error { return webpage.Run(ctx, w, run, r, inStore) })
 	})
@@ -31,9 +31,9 @@ func Publish(ctx context.Context, run archive.Run, r *result.Report) error {
 	return nil
 }
 
-// PublishDecision writes a qualification's page and then its decision, which marks it as ended. It fails
+// Decision writes a qualification's page and then its decision, which marks it as ended. It fails
 // only if the decision cannot be written.
-func PublishDecision(ctx context.Context, to archive.Decision, d *result.Decision) error { //nolint:revive // it pairs with Publish
+func Decision(ctx context.Context, to archive.Decision, d *result.Decision) error {
 	tolerate(to.Location(archive.DecisionHTMLFile), func() error {
 		return putPage(ctx, to.PutFile, archive.DecisionHTMLFile, func(w io.Writer) error {
 			return webpage.Decision(ctx, w, to.Store, d, inStore)

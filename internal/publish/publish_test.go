@@ -71,7 +71,7 @@ func TestOnlyTheReportItselfCanFail(t *testing.T) {
 	for _, refused := range []string{"", "samples-000001.csv", archive.HTMLFile, nightFile, indexFile, archive.ReportFile} {
 		s := newStore(t, refused)
 		run, r := ended(t, s, 1)
-		err := Publish(t.Context(), run, r)
+		err := Run(t.Context(), run, r)
 		if _, unread := run.Report(t.Context()); (err != nil) != (refused == archive.ReportFile) || (err != nil) != (unread != nil) {
 			t.Errorf("with %q refused, publishing gave %v and reading gave %v", refused, err, unread)
 		}
@@ -93,7 +93,7 @@ func TestIndexHasEveryNightAndReadsNoReportTwice(t *testing.T) {
 		if n == 4 {
 			r.PartOf = "a qualification"
 		}
-		if err := Publish(t.Context(), run, r); err != nil {
+		if err := Run(t.Context(), run, r); err != nil {
 			t.Error(err)
 		}
 	}
@@ -118,7 +118,7 @@ func TestIndexHasEveryNightAndReadsNoReportTwice(t *testing.T) {
 func TestDecisionIsStoredThoughItsRunsAreNot(t *testing.T) {
 	s := newStore(t, "")
 	d := &result.Decision{Decision: result.Undecided, Baseline: result.Side{RunID: "gone"}, Pairs: []result.Pair{{Outcome: result.Unresolved, BaselineCells: []string{"a"}}}}
-	err := PublishDecision(t.Context(), archive.Decision{Store: s, ID: "q"}, d)
+	err := Decision(t.Context(), archive.Decision{Store: s, ID: "q"}, d)
 	if want := []string{"put decision.html", "put decision.json"}; err != nil || !slices.Equal(s.calls[len(s.calls)-2:], want) {
 		t.Errorf("%v after %v", err, s.calls)
 	}

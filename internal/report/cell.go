@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -83,7 +84,7 @@ func (p *page) series(all []result.Series) {
 		if len(pers) > 1 {
 			slope += " per " + s.Slope.Per
 		}
-		t = append(t, append([]span{{text: s.Name}, verdictSpan(s.Verdict)}, toned(plain, s.Shape, Amount(s.Unit, s.First)+" → "+Amount(s.Unit, s.Last), slope)...))
+		t = append(t, append([]span{{text: s.Name}, verdictSpan(s.Verdict)}, toned(plain, s.Shape, counter.Amount(s.Unit, s.First)+" → "+counter.Amount(s.Unit, s.Last), slope)...))
 	}
 	p.gap()
 	p.table(t)
@@ -93,22 +94,14 @@ func (p *page) series(all []result.Series) {
 			undecided = append(undecided, s)
 		}
 	}
-	for _, same := range groupBy(undecided, func(s result.Series) string { return s.Reason }) {
-		p.item(2, span{text: "-"}, some(distinct(same, func(s result.Series) string { return s.Name }))+": "+same[0].Reason)
+	for _, same := range list.GroupBy(undecided, func(s result.Series) string { return s.Reason }) {
+		p.item(2, span{text: "-"}, units.Some(distinct(same, func(s result.Series) string { return s.Name }))+": "+same[0].Reason)
 	}
-}
-
-// Amount writes a value of a series. It leaves out any unit that the series' name already says.
-func Amount(unit string, v float64) string {
-	if unit == counter.Bytes {
-		return units.Bytes(v)
-	}
-	return units.Number(v)
 }
 
 // SlopeText gives the interval in the unit of the slope, and leaves it out when there is no doubt.
 func SlopeText(s result.Series) string {
-	text, scale := Amount(s.Unit, s.Slope.Value), 1.0
+	text, scale := counter.Amount(s.Unit, s.Slope.Value), 1.0
 	if s.Unit == counter.Bytes {
 		scale, _ = units.ByteScale(s.Slope.Value)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/fleet"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
 
@@ -17,7 +18,7 @@ import (
 func FleetText(w io.Writer, hosts []fleet.Host, now time.Time, style Style) error {
 	p := newPage(style)
 	if len(hosts) == 0 {
-		p.say(0, "No host has reported to this store. Start `gpusoak worker` on each, with the same --store.")
+		p.say(0, "No host has reported to this store. Start 'gpusoak worker' on each, with the same --store.")
 		return p.flush(w)
 	}
 	t := table{header("host", "state", "driver", "CUDA", "GPUs", "last seen", "labels")}
@@ -33,7 +34,7 @@ func FleetText(w io.Writer, hosts []fleet.Host, now time.Time, style Style) erro
 		p.hostNotes(h, now)
 	}
 	var states []string
-	for _, same := range groupBy(hosts, func(h fleet.Host) span { return hostState(h, now) }) {
+	for _, same := range list.GroupBy(hosts, func(h fleet.Host) span { return hostState(h, now) }) {
 		states = append(states, count(len(same))+" "+hostState(same[0], now).text)
 	}
 	p.gap()
@@ -65,15 +66,15 @@ func hostRow(h fleet.Host, now time.Time) []span {
 		seen = units.SecondsOf(max(0, now.Sub(h.Seen).Round(time.Second))).String() + " ago"
 	}
 	var models, labels []string
-	for _, same := range groupBy(h.GPUs, func(g fleet.GPU) string { return g.Name }) {
+	for _, same := range list.GroupBy(h.GPUs, func(g fleet.GPU) string { return g.Name }) {
 		models = append(models, count(len(same))+" × "+shortGPU(same[0].Name))
 	}
 	for _, key := range slices.Sorted(maps.Keys(h.Labels)) {
 		labels = append(labels, key+"="+h.Labels[key])
 	}
-	list := func(items []string) string { return cmp.Or(strings.Join(items, ", "), "-") }
+	joined := func(items []string) string { return cmp.Or(strings.Join(items, ", "), "-") }
 	runtimes := distinct(h.Runtimes, func(r fleet.Runtime) string { return r.Version })
-	return append([]span{{text: name}, hostState(h, now)}, toned(plain, cmp.Or(h.Driver, "-"), list(runtimes), list(models), seen, list(labels))...)
+	return append([]span{{text: name}, hostState(h, now)}, toned(plain, cmp.Or(h.Driver, "-"), joined(runtimes), joined(models), seen, joined(labels))...)
 }
 
 func (p *page) hostNotes(h fleet.Host, now time.Time) {

@@ -108,7 +108,7 @@ func worstOf[K comparable](keys []K, tallies map[K]tally, most int, noun string)
 	if len(keys) <= most {
 		return keys, nil
 	}
-	rank := func(key K) int { return slices.Index(result.Verdicts, tallies[key].worst()) }
+	rank := func(key K) int { return tallies[key].worst().Severity() }
 	ranked := slices.SortedStableFunc(slices.Values(keys), func(a, b K) int { return rank(b) - rank(a) })
 	note := fmt.Sprintf("Not shown: %s, at worst %s.", units.Plural(len(keys)-most, "more "+noun), tallies[ranked[most]].worst())
 	return slices.DeleteFunc(keys, func(key K) bool { return !slices.Contains(ranked[:most], key) }), []string{note}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -17,7 +18,7 @@ type Note struct{ Label, Text string }
 // Notes gives what an attempt saw besides its series.
 func Notes(m result.Measurements) []Note {
 	var notes []Note
-	for _, names := range groupBy(slices.Sorted(maps.Keys(m.Absent)), func(name string) string { return m.Absent[name] }) {
+	for _, names := range list.GroupBy(slices.Sorted(maps.Keys(m.Absent)), func(name string) string { return m.Absent[name] }) {
 		notes = append(notes, Note{"Not read", strings.Join(names, ", ") + ": " + m.Absent[names[0]]})
 	}
 	notes = append(notes, Note{"Held after exit", held(m.HeldAfterExit)}, Note{"Health", health(m.Health)}, Note{"Unfit for more work", m.Unfit})
@@ -28,7 +29,7 @@ func held(amounts map[string]float64) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		if c, _ := counter.Named(name); amounts[name] > 0 {
-			parts = append(parts, name+" "+Amount(c.Unit, amounts[name]))
+			parts = append(parts, name+" "+counter.Amount(c.Unit, amounts[name]))
 		}
 	}
 	if len(amounts) > 0 && len(parts) == 0 {
@@ -42,7 +43,7 @@ func health(h *result.Health) string {
 		return ""
 	}
 	var parts []string
-	for _, same := range groupBy(h.Xids, func(x result.Xid) int { return x.Code }) {
+	for _, same := range list.GroupBy(h.Xids, func(x result.Xid) int { return x.Code }) {
 		text := fmt.Sprintf("Xid %d (%s) after %s", same[0].Code, same[0].Class, units.Seconds(same[0].Seconds))
 		if len(same) > 1 {
 			text += ", " + count(len(same)) + " times in all"

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -158,33 +159,10 @@ func wrap(words []string, space string, width int) []string {
 
 func count(n int) string { return units.Count(int64(n)) }
 
-// some names the first few of many: "a, b, c and 12 more".
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few+1 {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names[:few], ", ") + " and " + count(len(names)-few) + " more"
-}
-
-// groupBy keeps the order in which keys first appear.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 // distinct lists the values of key that are not empty, each once.
 func distinct[T any](items []T, key func(T) string) []string {
 	var values []string
-	for _, group := range groupBy(items, key) {
+	for _, group := range list.GroupBy(items, key) {
 		if value := key(group[0]); value != "" {
 			values = append(values, value)
 		}

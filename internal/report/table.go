@@ -1,5 +1,11 @@
 package report
 
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+)
+
 const gutter = 2
 
 // table is rows of spans in aligned columns.
@@ -49,4 +55,21 @@ func (p *page) row(row []span, widths []int) {
 		spans = append(spans, s, spaces(widths[i]-s.width()+gutter))
 	}
 	p.line(spans...)
+}
+
+// Aligned gives rows of plain text in columns.
+func Aligned(rows [][]string) string {
+	var padded, text strings.Builder
+	table := tabwriter.NewWriter(&padded, 0, 0, gutter, ' ', 0)
+	for _, row := range rows {
+		for _, field := range row {
+			fmt.Fprint(table, Printable(field), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // a Builder never fails
+	for line := range strings.Lines(padded.String()) {
+		text.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return text.String()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -59,8 +60,8 @@ func CoverageInFull(c result.Coverage) string {
 // Untested says why GPUs were not tested, once for each reason.
 func Untested(gpus []result.Untested) []string {
 	var sentences []string
-	for _, same := range groupBy(gpus, func(u result.Untested) string { return u.Reason }) {
-		where := some(distinct(same, func(u result.Untested) string { return u.Host }))
+	for _, same := range list.GroupBy(gpus, func(u result.Untested) string { return u.Reason }) {
+		where := units.Some(distinct(same, func(u result.Untested) string { return u.Host }))
 		if len(same) > 1 || same[0].GPUUUID != "" {
 			where = units.Plural(len(same), "GPU") + " on " + where
 		}
@@ -180,10 +181,10 @@ func Unexplained(cells []result.Cell) []Section {
 
 func newSection(name string, all []excused) Section {
 	section := Section{Heading: name + " (" + units.Plural(len(all), "cell") + ")"}
-	groups := groupBy(all, func(e excused) string { return e.reason })
+	groups := list.GroupBy(all, func(e excused) string { return e.reason })
 	slices.SortStableFunc(groups, func(a, b []excused) int { return len(b) - len(a) })
 	for _, same := range groups {
-		sentence := some(distinct(same, func(e excused) string { return e.Title })) + ": " + same[0].reason
+		sentence := units.Some(distinct(same, func(e excused) string { return e.Title })) + ": " + same[0].reason
 		section.Excuses = append(section.Excuses, Excuse{sentence, whereabouts(same), same[0].ID})
 	}
 	return section
@@ -193,10 +194,10 @@ func whereabouts(cells []excused) string {
 	if len(cells) == 1 {
 		return Place(cells[0].Cell)
 	}
-	where := units.Plural(len(cells), "cell") + " with driver " + some(distinct(cells, func(e excused) string { return e.Driver })) +
-		" and CUDA " + some(distinct(cells, func(e excused) string { return e.CUDA }))
+	where := units.Plural(len(cells), "cell") + " with driver " + units.Some(distinct(cells, func(e excused) string { return e.Driver })) +
+		" and CUDA " + units.Some(distinct(cells, func(e excused) string { return e.CUDA }))
 	if hosts := distinct(cells, func(e excused) string { return e.Host }); len(hosts) > 0 {
-		where += " on " + some(hosts)
+		where += " on " + units.Some(hosts)
 	}
 	return where
 }

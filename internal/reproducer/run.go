@@ -13,11 +13,14 @@ import (
 	"github.com/gpusoak/gpusoak/internal/load"
 	"github.com/gpusoak/gpusoak/internal/meter"
 	"github.com/gpusoak/gpusoak/internal/soak"
+	"github.com/gpusoak/gpusoak/internal/wait"
 	"github.com/gpusoak/gpusoak/kernels"
 )
 
 // mostOutput keeps a chatty library from filling a workflow's history.
 const mostOutput = 32 << 10
+
+const pollEvery = 100 * time.Millisecond
 
 // Run takes the lease on the loop's GPU, and runs on it what the program would.
 func Run(ctx context.Context, l exhibit.Loop, host soak.Settings) (exhibit.Check, error) {
@@ -30,7 +33,11 @@ func Run(ctx context.Context, l exhibit.Loop, host soak.Settings) (exhibit.Check
 		return exhibit.Check{}, err
 	}
 	defer held.Close()
-	if err := await(ctx, held.Try); err != nil {
+	err = wait.Until(ctx, pollEvery, func() (bool, error) {
+		waitingFor, err := held.Try()
+		return waitingFor == "", err
+	})
+	if err != nil {
 		return exhibit.Check{}, err
 	}
 	gauge, setup, err := machine.Open(l.Cell)
@@ -65,24 +72,8 @@ func Run(ctx context.Context, l exhibit.Loop, host soak.Settings) (exhibit.Check
 func awaitIdle(ctx context.Context, gauge meter.Meter) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Second, errors.New("someone else's work is on the GPU"))
 	defer cancel()
-	return await(ctx, func() (string, error) {
+	return wait.Until(ctx, pollEvery, func() (bool, error) {
 		reading, err := gauge.Read(0)
-		if reading.Values[counter.Neighbours] > 0 {
-			return counter.Neighbours, err
-		}
-		return "", err
+		return reading.Values[counter.Neighbours] == 0, err
 	})
-}
-
-func await(ctx context.Context, try func() (waitingFor string, err error)) error {
-	for {
-		if waitingFor, err := try(); err != nil || waitingFor == "" {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }

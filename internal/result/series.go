@@ -1,7 +1,10 @@
 package result
 
 import (
+	"math"
+
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/slope"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
 
@@ -33,6 +36,25 @@ type Slope struct {
 	Value float64 `json:"value"`
 	Low   float64 `json:"low"`
 	High  float64 `json:"high"`
+}
+
+// What a slope can be per.
+const (
+	PerIteration = "iteration"
+	PerSecond    = "second"
+	PerSample    = "sample"
+	PerHour      = "hour"
+)
+
+// SlopeOf is the last stop before JSON, which has no NaN and would show a negative zero.
+func SlopeOf(per string, i slope.Interval) Slope {
+	clean := func(v float64) float64 {
+		if v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+			return 0
+		}
+		return v
+	}
+	return Slope{Per: per, Value: clean(i.Value), Low: clean(i.Low), High: clean(i.High)}
 }
 
 // Moment is a point of an attempt on both of its axes.

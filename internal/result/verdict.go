@@ -23,9 +23,12 @@ const (
 // Verdicts lists them from best to worst.
 var Verdicts = []Verdict{Skipped, Pass, Inconclusive, Error, Leak, Fault}
 
+// Severity is higher for a worse verdict.
+func (v Verdict) Severity() int { return slices.Index(Verdicts, v) }
+
 // Worse returns the worse of v and w.
 func (v Verdict) Worse(w Verdict) Verdict {
-	if slices.Index(Verdicts, w) > slices.Index(Verdicts, v) {
+	if w.Severity() > v.Severity() {
 		return w
 	}
 	return v

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -21,8 +22,8 @@ const (
 	aloneLeast units.Seconds = 120
 )
 
-// inquiry is one combination's suspects, with what became of running some of them alone.
-type inquiry struct {
+// hearing is one combination's suspects, with what became of running some of them alone.
+type hearing struct {
 	suspects []*record
 	runs     []result.Cell
 	own      map[*record]result.Cell // the run that each of those had
@@ -31,15 +32,15 @@ type inquiry struct {
 // assignBlame settles the cells that saw a host-wide counter grow while they shared the host. All
 // are tried before any is cleared, because one's conviction may clear another.
 func (d *docket) assignBlame() {
-	var inquiries []inquiry
+	var hearings []hearing
 	for _, replicas := range d.groups {
-		if suspects := where(replicas, func(r *record) bool { return isSuspect(r.Cell) }); len(suspects) > 0 {
-			inquiries = append(inquiries, d.runAlone(suspects))
+		if suspects := list.Where(replicas, func(r *record) bool { return isSuspect(r.Cell) }); len(suspects) > 0 {
+			hearings = append(hearings, d.runAlone(suspects))
 		}
 	}
-	for _, q := range inquiries {
-		for _, r := range q.suspects {
-			q.convict(r)
+	for _, h := range hearings {
+		for _, r := range h.suspects {
+			h.convict(r)
 		}
 	}
 	culprits := map[string][]result.Cell{}
@@ -48,9 +49,9 @@ func (d *docket) assignBlame() {
 			culprits[r.Host] = append(culprits[r.Host], r.Cell)
 		}
 	}
-	for _, q := range inquiries {
-		for _, r := range q.suspects {
-			if !r.Verdict.IsFinding() && q.clear(r, culprits[r.Host]) && r.Ending == result.Leaking {
+	for _, h := range hearings {
+		for _, r := range h.suspects {
+			if !r.Verdict.IsFinding() && h.clear(r, culprits[r.Host]) && r.Ending == result.Leaking {
 				d.runInFull(r)
 			}
 		}
@@ -63,9 +64,9 @@ func isSuspect(c result.Cell) bool {
 }
 
 // runAlone picks suspects on distinct hosts, by a hash so that all combinations do not queue for the same few.
-func (d *docket) runAlone(suspects []*record) inquiry {
-	q := inquiry{suspects: suspects, own: map[*record]result.Cell{}}
-	byHost := groupBy(suspects, func(r *record) string { return r.Host })
+func (d *docket) runAlone(suspects []*record) hearing {
+	h := hearing{suspects: suspects, own: map[*record]result.Cell{}}
+	byHost := list.GroupBy(suspects, func(r *record) string { return r.Host })
 	slices.SortStableFunc(byHost, func(a, b []*record) int {
 		return cmp.Compare(crc32.ChecksumIEEE([]byte(a[0].ID)), crc32.ChecksumIEEE([]byte(b[0].ID)))
 	})
@@ -75,21 +76,21 @@ func (d *docket) runAlone(suspects []*record) inquiry {
 		c.Alone, c.ExtendTo = true, 0
 		c.Duration = min(c.Duration, max(aloneLeast, c.Duration/aloneShare))
 		if got, ok := d.again(r, alone, c); ok {
-			q.runs, q.own[r] = append(q.runs, got), got
+			h.runs, h.own[r] = append(h.runs, got), got
 		}
 	}
-	return q
+	return h
 }
 
 // convict gives r what it was found to do alone, or else what a replica was found to leak alone.
-func (q inquiry) convict(r *record) {
-	run, isOwn := q.own[r]
+func (h hearing) convict(r *record) {
+	run, isOwn := h.own[r]
 	if !run.Verdict.IsFinding() {
-		i := slices.IndexFunc(q.runs, func(run result.Cell) bool { return run.Verdict == result.Leak && needsSolitude(run) })
+		i := slices.IndexFunc(h.runs, func(run result.Cell) bool { return run.Verdict == result.Leak && needsSolitude(run) })
 		if i < 0 || !slices.ContainsFunc(r.Series, func(s result.Series) bool { return s.Suspect && !rulesOut(run, s) }) {
 			return
 		}
-		run, isOwn = q.runs[i], false
+		run, isOwn = h.runs[i], false
 	}
 	run.Reason += fmt.Sprintf(" (measured alone on %s)", run.Host)
 	r.addFindings(run)
@@ -109,14 +110,14 @@ func (q inquiry) convict(r *record) {
 
 // clear passes each suspect series that is shown not to be r's doing. It reports whether that was
 // all of them, and then passes r if nothing else stands in the way.
-func (q inquiry) clear(r *record, culprits []result.Cell) bool {
+func (h hearing) clear(r *record, culprits []result.Cell) bool {
 	var cleared, open string
 	for i := range r.Series {
 		s := &r.Series[i]
 		if !s.Suspect {
 			continue
 		}
-		why, ok := q.alibi(r, s, culprits)
+		why, ok := h.alibi(r, s, culprits)
 		if s.Reason = why; ok {
 			s.Verdict, s.Suspect = result.Pass, false
 			cleared = cmp.Or(cleared, s.Name+" "+why)
@@ -155,16 +156,16 @@ func otherDoubt(c result.Cell) string {
 }
 
 // alibi says why the growth in s is not r's doing, or why that is not known.
-func (q inquiry) alibi(r *record, s *result.Series, culprits []result.Cell) (why string, ok bool) {
+func (h hearing) alibi(r *record, s *result.Series, culprits []result.Cell) (why string, ok bool) {
 	const grew = "drifted while soaks shared the host, "
-	passed := where(q.runs, func(run result.Cell) bool {
+	passed := list.Where(h.runs, func(run result.Cell) bool {
 		seen, _ := run.SeriesOf(s.Name)
 		return run.Verdict == result.Pass && seen.Verdict == result.Pass
 	})
 	if len(passed) == 0 {
 		detail := "none was run"
-		if len(q.runs) > 0 {
-			detail = q.runs[0].Reason
+		if len(h.runs) > 0 {
+			detail = h.runs[0].Reason
 		}
 		return grew + "and no run alone decided whose doing that is: " + detail, false
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -24,7 +25,7 @@ func (d *docket) coverage(p *plan.Plan) result.Coverage {
 		counted[key] = true
 		return isFirst
 	}
-	list := func(ending result.Ending, u result.Untested) {
+	note := func(ending result.Ending, u result.Untested) {
 		switch {
 		case !first(u.Host, u.GPUUUID):
 		case ending == result.Busy || ending == result.Yielded:
@@ -33,8 +34,8 @@ func (d *docket) coverage(p *plan.Plan) result.Coverage {
 			c.Missing = append(c.Missing, u)
 		}
 	}
-	for _, r := range where(d.cells, (*record).lostGPU) {
-		list(r.Ending, result.Untested{Host: r.Host, GPU: r.GPU, GPUUUID: r.GPUUUID, Reason: r.Reason})
+	for _, r := range list.Where(d.cells, (*record).lostGPU) {
+		note(r.Ending, result.Untested{Host: r.Host, GPU: r.GPU, GPUUUID: r.GPUUUID, Reason: r.Reason})
 	}
 	for _, r := range d.cells {
 		if r.ran() && r.Verdict != result.Error && first(r.Host, r.GPUUUID) {
@@ -45,16 +46,16 @@ func (d *docket) coverage(p *plan.Plan) result.Coverage {
 	for i, r := range d.cells {
 		for _, a := range r.Attempts {
 			if a.Ending.Absence() || a.Ending == result.HostDown {
-				list(a.Ending, result.Untested{Host: a.Host, GPU: r.GPU, GPUUUID: a.GPUUUID, Reason: a.Reason})
+				note(a.Ending, result.Untested{Host: a.Host, GPU: r.GPU, GPUUUID: a.GPUUUID, Reason: a.Reason})
 			}
 		}
 		if planned := p.Cells[i]; planned.GPUUUID != r.GPUUUID {
-			list(result.Absent, result.Untested{Host: planned.Host, GPU: planned.GPU, GPUUUID: planned.GPUUUID,
+			note(result.Absent, result.Untested{Host: planned.Host, GPU: planned.GPU, GPUUUID: planned.GPUUUID,
 				Reason: "it could not take its cells, which went to other GPUs"})
 		}
 	}
 	for _, u := range p.Missing {
-		list(result.Absent, u)
+		note(result.Absent, u)
 	}
 	for _, gpus := range [][]result.Untested{c.Busy, c.Missing} {
 		slices.SortStableFunc(gpus, func(a, b result.Untested) int { return strings.Compare(a.Host, b.Host) })
@@ -80,7 +81,7 @@ func (d *docket) unexcused(c result.Coverage) []*record {
 			}
 		}
 	}
-	return where(d.cells, func(r *record) bool { return !excused[r] })
+	return list.Where(d.cells, func(r *record) bool { return !excused[r] })
 }
 
 // coverageMatters is false for a run that wanted only a sample of the fleet and got it: GPUs that it

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
 	"github.com/gpusoak/gpusoak/internal/version"
@@ -30,7 +31,7 @@ func signature(f result.Finding) string {
 func (d *docket) defects() []result.Defect {
 	var sightings []sighting
 	tested := map[string][]*record{}
-	for _, r := range where(d.cells, (*record).ran) {
+	for _, r := range list.Where(d.cells, (*record).ran) {
 		key := r.Workload()
 		tested[key] = append(tested[key], r)
 	}
@@ -40,11 +41,11 @@ func (d *docket) defects() []result.Defect {
 		}
 	}
 	defects := []result.Defect{}
-	for _, same := range groupBy(sightings, sighting.key) {
+	for _, same := range list.GroupBy(sightings, sighting.key) {
 		defects = append(defects, gather(same, tested[same[0].Workload()]))
 	}
 	slices.SortStableFunc(defects, func(a, b result.Defect) int {
-		return cmp.Or(class(a)-class(b), slices.Index(result.Verdicts, b.Verdict)-slices.Index(result.Verdicts, a.Verdict), b.Hosts-a.Hosts)
+		return cmp.Or(class(a)-class(b), b.Verdict.Severity()-a.Verdict.Severity(), b.Hosts-a.Hosts)
 	})
 	return defects
 }
@@ -95,7 +96,7 @@ func gather(sightings []sighting, tested []*record) result.Defect {
 		d.Sentence = fmt.Sprintf("%s %s on %s is sick, which says nothing of the driver: %s %s", first.GPU, first.GPUUUID, first.Host, d.Title, d.Summary)
 		return d
 	}
-	peers := where(tested, func(r *record) bool { return slices.Contains(d.Drivers, r.Driver) })
+	peers := list.Where(tested, func(r *record) bool { return slices.Contains(d.Drivers, r.Driver) })
 	d.Planted, d.HostsTested = first.Plant != nil, len(distinct(slices.Concat(peers, showing), hostOf))
 	d.Sentence = sentence(d, withVerdict(peers, result.Pass))
 	return d

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -55,7 +56,7 @@ func (d *docket) judge(report result.Report) (result.Verdict, string) {
 			verdict = verdict.Worse(r.Verdict)
 		}
 	}
-	worst := where(withVerdict(counted, verdict), func(r *record) bool { return !r.Waived })
+	worst := list.Where(withVerdict(counted, verdict), func(r *record) bool { return !r.Waived })
 	tally := fmt.Sprintf("%s of %s", units.Count(int64(len(worst))), units.Plural(len(d.cells), "cell"))
 	switch {
 	case verdict != result.Pass:
@@ -64,7 +65,7 @@ func (d *docket) judge(report result.Report) (result.Verdict, string) {
 		return result.Inconclusive, tally + " passed, but " + coverageText(report.Coverage)
 	}
 	reason := tally + " passed"
-	if waived := len(where(counted, func(r *record) bool { return r.Waived })); waived > 0 {
+	if waived := len(list.Where(counted, func(r *record) bool { return r.Waived })); waived > 0 {
 		reason += fmt.Sprintf(", %s waived", units.Count(int64(waived)))
 	}
 	if skipped := len(withVerdict(counted, result.Skipped)); skipped > 0 {
@@ -86,16 +87,16 @@ func whyNothingRan(cells []*record) string {
 	}
 	rank := func(r *record) int {
 		if r.Ending == "" {
-			return slices.Index(result.Verdicts, r.Verdict)
+			return r.Verdict.Severity()
 		}
-		return len(result.Verdicts) + slices.Index(result.Verdicts, r.Verdict)
+		return len(result.Verdicts) + r.Verdict.Severity()
 	}
 	return slices.MaxFunc(cells, func(a, b *record) int { return rank(a) - rank(b) }).Reason
 }
 
 // example is the leading finding with the verdict, or else the given cell's reason.
 func example(r *record, verdict result.Verdict, defects []result.Defect) string {
-	defects = where(defects, func(d result.Defect) bool { return d.Waiver == nil })
+	defects = list.Where(defects, func(d result.Defect) bool { return d.Waiver == nil })
 	i := slices.IndexFunc(defects, func(d result.Defect) bool { return d.Verdict == verdict })
 	if i < 0 || !verdict.IsFinding() {
 		return r.Title + ": " + r.Reason

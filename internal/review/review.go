@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/internal/result"
@@ -51,7 +52,7 @@ func settle(p *plan.Plan, done map[string]result.Cell) *docket {
 	for _, planned := range p.Cells {
 		d.cells = append(d.cells, &record{Cell: outcome(planned, done, p.NoHost)})
 	}
-	d.groups = groupBy(d.cells, func(r *record) string { return r.Combination() })
+	d.groups = list.GroupBy(d.cells, func(r *record) string { return r.Combination() })
 	d.assignBlame()
 	for _, replicas := range d.groups {
 		d.confirmLoneLeak(replicas)
@@ -151,24 +152,5 @@ func (r *record) addFindings(got result.Cell) {
 }
 
 func withVerdict(records []*record, v result.Verdict) []*record {
-	return where(records, func(r *record) bool { return r.Verdict == v })
-}
-
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-// groupBy keeps the order of first appearance, which ranging over a map would not.
-func groupBy[T any](items []T, key func(T) string) [][]T {
-	var groups [][]T
-	index := map[string]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, ok := index[k]; !ok {
-			index[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
+	return list.Where(records, func(r *record) bool { return r.Verdict == v })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/internal/cell"
 	"github.com/gpusoak/gpusoak/internal/counter"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/internal/result"
 )
@@ -121,7 +122,7 @@ func play(t *testing.T, p *plan.Plan, s script) (result.Report, []cell.Cell) {
 
 // planFor plans the script's cells that are no reruns.
 func planFor(s script) *plan.Plan {
-	return planOf(where(slices.Sorted(maps.Keys(s)), func(id string) bool { return !strings.Contains(id, ".") })...)
+	return planOf(list.Where(slices.Sorted(maps.Keys(s)), func(id string) bool { return !strings.Contains(id, ".") })...)
 }
 
 func verdicts(report result.Report) string {

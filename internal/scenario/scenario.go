@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/list"
 	"github.com/gpusoak/gpusoak/internal/suggest"
 	"github.com/gpusoak/gpusoak/internal/units"
 )
@@ -67,7 +68,7 @@ type Catalog []Scenario
 
 // Names lists the scenarios' names.
 func (c Catalog) Names() []string {
-	return names(c, func(s Scenario) string { return s.Name })
+	return list.Map(c, func(s Scenario) string { return s.Name })
 }
 
 // Find returns the named scenario, or an error that suggests one.
@@ -80,7 +81,7 @@ func (c Catalog) Find(name string) (Scenario, error) {
 
 // Param returns the named parameter, or an error that suggests one.
 func (s Scenario) Param(name string) (Param, error) {
-	known := names(s.Params, func(p Param) string { return p.Name })
+	known := list.Map(s.Params, func(p Param) string { return p.Name })
 	if i := slices.Index(known, name); i >= 0 {
 		return s.Params[i], nil
 	}
@@ -145,7 +146,7 @@ func (s Scenario) Title(params cell.Params, plant *cell.Plant) string {
 
 // ParsePlant checks a kind of plant and its amount per iteration; an empty amount means the default.
 func (s Scenario) ParsePlant(kind, amount string) (*cell.Plant, error) {
-	known := names(s.Plants, func(p Plant) string { return p.Kind })
+	known := list.Map(s.Plants, func(p Plant) string { return p.Kind })
 	i := slices.Index(known, kind)
 	if i < 0 {
 		return nil, fmt.Errorf("%s has no plant %q; %s", s.Name, kind, suggest.Hint(kind, known))
@@ -168,12 +169,4 @@ func parseAmount(text string, bytes bool) (float64, error) {
 		return float64(size), err
 	}
 	return n, err
-}
-
-func names[T any](items []T, name func(T) string) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = name(item)
-	}
-	return all
 }

@@ -39,7 +39,7 @@ func (a *attempt) conclude(end *ending) result.Soak {
 	}
 	record.Verdict, record.Reason = a.verdict(end, judged)
 	if a.guest != nil {
-		record.Verdict, record.Reason = a.qualify(record.Verdict, record.Reason, judged.Series)
+		record.Verdict, record.Reason = a.withCaveats(record.Verdict, record.Reason, judged.Series)
 	}
 	return result.Soak{
 		SchemaVersion: result.SchemaVersion,

@@ -15,7 +15,7 @@ import (
 )
 
 var errNoCredentials = errors.New("no AWS credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
-	"or AWS_PROFILE (`aws sts get-caller-identity` shows why a profile or a role fails)")
+	"or AWS_PROFILE ('aws sts get-caller-identity' shows why a profile or a role fails)")
 
 // discreet drops a provider's own error, which can quote the output of a credential process.
 type discreet struct{ aws.CredentialsProvider }

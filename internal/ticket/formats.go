@@ -5,7 +5,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/gpusoak/gpusoak/internal/report"
@@ -32,7 +31,7 @@ func (s *sheet) text(w io.Writer, style report.Style) error {
 		text.WriteString(hang(i.label, i.text, width))
 	}
 	if len(s.table) > 0 {
-		text.WriteString("\n" + aligned(s.table))
+		text.WriteString("\n" + report.Aligned(s.table))
 	}
 	for _, section := range s.sections {
 		text.WriteString("\n" + section.heading + "\n")
@@ -56,22 +55,6 @@ func hang(label, text string, width int) string {
 		lines[len(lines)-1] += " " + word
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-func aligned(rows [][]string) string {
-	var padded, text strings.Builder
-	table := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, field := range row {
-			fmt.Fprint(table, report.Printable(field), "\t")
-		}
-		fmt.Fprintln(table)
-	}
-	_ = table.Flush() // a Builder never fails
-	for line := range strings.Lines(padded.String()) {
-		text.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return text.String()
 }
 
 // Markdown writes a decision for a change ticket, with the ruling first.

@@ -11,7 +11,6 @@ import (
 	"github.com/gpusoak/gpusoak/internal/counter"
 	"github.com/gpusoak/gpusoak/internal/matrix"
 	"github.com/gpusoak/gpusoak/internal/result"
-	"github.com/gpusoak/gpusoak/internal/units"
 )
 
 // Book holds waivers as they stand on one day, and remembers which were asked for.
@@ -92,10 +91,8 @@ func excess(w result.Waiver, c result.Cell, f result.Finding) string {
 
 // Rate writes the growth of a counter, as in "240 B/iteration".
 func Rate(name string, amount float64, per string) string {
-	if c, _ := counter.Named(name); c.Unit == counter.Bytes {
-		return units.Bytes(amount) + "/" + per
-	}
-	return units.Number(amount) + "/" + per
+	c, _ := counter.Named(name)
+	return counter.Amount(c.Unit, amount) + "/" + per
 }
 
 // Uses says what each waiver has done so far.

@@ -135,7 +135,7 @@ func (p *pairView) typical(s side, ids []string, uuid string) *result.Cell {
 			n++
 		}
 		if len(c.Series) > 0 {
-			n += 2 * (1 + severity(c.Verdict))
+			n += 2 * (1 + c.Verdict.Severity())
 		}
 		return n
 	}

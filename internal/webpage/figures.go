@@ -163,8 +163,6 @@ func (p painter) glimpse(r recording, baseline *recording, name string) figure {
 	return p.figure(r.plot(name, baseline), false)
 }
 
-func severity(v result.Verdict) int { return slices.Index(result.Verdicts, v) }
-
 func worstFirst[T any](items []T, verdict func(T) result.Verdict) []T {
-	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return severity(verdict(b)) - severity(verdict(a)) })
+	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return verdict(b).Severity() - verdict(a).Severity() })
 }

@@ -55,9 +55,9 @@ func (a Row) compare(b Row) int {
 // weight puts a waived finding just above a pass, so that it hides nothing that fails the run.
 func (w Worst) weight() int {
 	if w.Waived {
-		return 2*severity(result.Pass) + 1
+		return 2*result.Pass.Severity() + 1
 	}
-	return 2 * severity(w.Verdict)
+	return 2 * w.Verdict.Severity()
 }
 
 // Summarise gives a run's Night.

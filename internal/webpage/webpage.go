@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/chart"
+	"github.com/gpusoak/gpusoak/internal/counter"
 	"github.com/gpusoak/gpusoak/internal/report"
 	"github.com/gpusoak/gpusoak/internal/result"
 	"github.com/gpusoak/gpusoak/internal/units"
@@ -33,7 +34,7 @@ var (
 // templates are parsed on first use, since most commands write no page.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"amount":    report.Amount,
+		"amount":    counter.Amount,
 		"count":     units.Count,
 		"join":      func(words []string) string { return strings.Join(words, ", ") },
 		"place":     report.Place,

@@ -17,9 +17,7 @@ import (
 // Reproduce runs the loop of kernels/reproduce.c, which needs no meter, and returns what it printed and its
 // exit status. Of two options with one name the first counts.
 func Reproduce(ctx context.Context, options []string, setup Setup) (output []byte, status int, err error) {
-	cmd := commandUntil(ctx, slices.Concat(options, setup.Options)...)
-	cmd.Env = append(cmd.Env, setup.Env...)
-	cmd.ExtraFiles = append([]*os.File{nil, nil}, setup.Files...)
+	cmd := unmetered(ctx, options, setup)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = time.Second
 	runtime.LockOSThread() // for Pdeathsig
@@ -31,16 +29,14 @@ func Reproduce(ctx context.Context, options []string, setup Setup) (output []byt
 	return output, 0, err
 }
 
-func commandUntil(ctx context.Context, options ...string) *exec.Cmd {
-	self := command(options...)
-	cmd := exec.CommandContext(ctx, self.Path)
-	cmd.Args, cmd.Env = self.Args, self.Env
-	return cmd
+// Bare is the command that runs so many iterations of the cell's loop, and prints "seconds=S".
+func Bare(ctx context.Context, c cell.Cell, setup Setup, iterations int64) *exec.Cmd {
+	return unmetered(ctx, append(Options(c), fmt.Sprint("bare=", iterations)), setup)
 }
 
-// Bare is the command that runs so many iterations of the cell's loop with no meter, and prints "seconds=S".
-func Bare(c cell.Cell, setup Setup, iterations int64) *exec.Cmd {
-	cmd := command(slices.Concat(Options(c), setup.Options, []string{fmt.Sprint("bare=", iterations)})...)
+// unmetered is a load without the two pipes to a meter.
+func unmetered(ctx context.Context, options []string, setup Setup) *exec.Cmd {
+	cmd := command(ctx, slices.Concat(options, setup.Options)...)
 	cmd.Env = append(cmd.Env, setup.Env...)
 	cmd.ExtraFiles = append([]*os.File{nil, nil}, setup.Files...)
 	return cmd

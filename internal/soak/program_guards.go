@@ -52,7 +52,7 @@ func (a *attempt) guardProgram() *ending {
 // leakedByIteration tells a loop that leaks from one call that runs away.
 func (a *attempt) leakedByIteration() *ending {
 	end := a.stopIfLeaking()
-	if end == nil || len(end.look.Findings) == 0 || end.look.Findings[0].Slope.Per != "iteration" {
+	if end == nil || len(end.look.Findings) == 0 || end.look.Findings[0].Slope.Per != result.PerIteration {
 		return nil
 	}
 	return end
@@ -106,8 +106,8 @@ func (a *attempt) watchLibraries() {
 	}
 }
 
-// qualify adds to a program's verdict what could not be seen of it, and what it really ran on.
-func (a *attempt) qualify(verdict result.Verdict, reason string, series []result.Series) (result.Verdict, string) {
+// withCaveats adds to a program's verdict what could not be seen of it, and what it really ran on.
+func (a *attempt) withCaveats(verdict result.Verdict, reason string, series []result.Series) (result.Verdict, string) {
 	inCell := a.Cell.GPUUUID != "" && !a.Settings.Simulated
 	if inCell && a.guest.usedGPU {
 		if err := a.checkLibCUDA(); err != nil {
