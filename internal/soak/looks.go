@@ -61,7 +61,8 @@ func (a *attempt) checkLeak() *ending {
 		return nil
 	}
 	a.looks.due = a.pace.now + min(a.pace.now/4, 60)
-	if a.Cell.StopEarly || danger >= 1 {
+	// What grows inside the first iteration may be given back at its end, and is for the runaway guard.
+	if a.Cell.StopEarly && a.iterations > 0 || danger >= 1 {
 		return a.stopIfLeaking()
 	}
 	// This look is only for show, so it keeps to recent rows, and costs the same however long the soak is.

@@ -134,13 +134,14 @@ func (p *pace) order() (rest bool, seconds float64) {
 
 func (p *pace) resting() bool { return p.restEnd > 0 }
 
-// stopAt is an iteration at which the load reports in any case, or 0. It gives a loop that is over in no time
-// enough samples, and ends one that is bound by its iterations on the dot.
+// stopAt is an iteration at which the load reports in any case. It gives a loop that is over in no time enough
+// samples, and ends one that is bound by its iterations on the dot. After that the strides grow gradually until the
+// clock takes over, since a few long ones after many short ones would make a steady leak look like a few jumps.
 func (p *pace) stopAt(iterations int64) int64 {
 	for _, limit := range []int64{p.minIterations, p.maxIterations} {
 		if iterations < limit {
 			return min(iterations+max(limit/64, 1), limit)
 		}
 	}
-	return 0
+	return iterations + max(iterations/4, 1)
 }

@@ -170,6 +170,12 @@ func TestALeakStopsEarlyOnlyWhenAskedOrDangerous(t *testing.T) {
 	}
 }
 
+func TestGrowthInsideOneIterationIsARunawayHoweverEarlyItShows(t *testing.T) {
+	spec := simSpec(t, defective, "large-buffer", nil)
+	spec.Cell.StopEarly = true
+	soakFor(t, spec, result.Fault, result.Faulted, "runs away")
+}
+
 func TestAnUndecidedSoakIsExtended(t *testing.T) {
 	spec := simSpec(t, clean, "eigen-loop", nil)
 	spec.Cell.Duration, spec.Cell.Budgets = 1, map[string]cell.Budget{counter.SlabUnreclaimable: {Amount: 1, Per: "iteration"}}
