@@ -47,8 +47,9 @@ func (r rig) sanitized(c cell.Cell, iterations int64) (rate float64, errors int)
 }
 
 // BenchmarkSanitizer gives each leak of the selftest to gpusoak and to compute-sanitizer. A loop keeps its buffers
-// to the end, which the sanitizer reports as well, so it has caught a plant if it reports more with it than without.
+// to the end, which the sanitizer reports as well, so it has caught a plant if each leak adds to that.
 func BenchmarkSanitizer(b *testing.B) {
+	const leaks = 3 // at the least; one error more would only be the array that leaked textures share
 	type control struct {
 		errors   int
 		slowdown float64
@@ -68,7 +69,7 @@ func BenchmarkSanitizer(b *testing.B) {
 			planted := clean
 			planted.Plant, planted.Duration, planted.ExtendTo, planted.StopEarly = asked.Plant, asked.Duration, asked.ExtendTo, asked.StopEarly
 			s, _ := kernels.Scenarios().Find(check.Scenario)
-			iterations := int64(max(s.Rate/10, 10, 3/min(check.Plant.Amount, 1))) // it needs no trend, only a few leaks
+			iterations := int64(max(s.Rate/10, 10, leaks/min(check.Plant.Amount, 1))) // it needs no trend, only a few leaks
 			loop := fmt.Sprint(check.Scenario, iterations)
 			if _, ok := controls[loop]; !ok {
 				bare, _ := r.bare(clean, iterations)
@@ -81,7 +82,7 @@ func BenchmarkSanitizer(b *testing.B) {
 				b.Logf("the sanitizer reports %d errors with the plant and %d without", found, controls[loop].errors)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(oneIf(check.Judge(soaked.Cell).OK), "gpusoak-caught")
-				b.ReportMetric(oneIf(found > controls[loop].errors), "sanitizer-caught")
+				b.ReportMetric(oneIf(found >= controls[loop].errors+leaks), "sanitizer-caught")
 				b.ReportMetric(controls[loop].slowdown, "sanitizer-slowdown")
 			}
 		})
