@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"weak"
 
 	"pgregory.net/rapid"
 
@@ -75,6 +77,17 @@ func TestAPassSaysWhatItRuledOut(t *testing.T) {
 	expect(t, j, result.Pass, "shows no leak above 1.2")
 	missed := newSoak(1, 10).add(heap, perIteration(1.1**named(t, j, heap).RuledOut))
 	expect(t, missed.judged(), result.Leak, "of heap")
+}
+
+// A running soak holds on to its latest judgement, so one that kept its samples would grow with the soak.
+func TestAJudgementLetsGoOfItsSamples(t *testing.T) {
+	s := newSoak(1, 10)
+	j, column := s.judged(), weak.Make(&s.Column(heap)[0])
+	runtime.GC()
+	if column.Value() != nil {
+		t.Error("the samples are still in memory")
+	}
+	expect(t, j, result.Pass, "shows no leak")
 }
 
 func TestBudgets(t *testing.T) {

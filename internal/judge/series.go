@@ -144,7 +144,7 @@ func (a *attempt) describe(s *series) result.Series {
 		out.Onset = a.moment(s.fit.From)
 	}
 	if s.verdict == result.Pass {
-		out.RuledOut = &s.fit.RuledOut
+		out.RuledOut = new(s.fit.RuledOut)
 		out.Reason = fmt.Sprintf("%s; rules out more than %s", s.reason, a.rate(s, s.fit.RuledOut))
 	}
 	return out
