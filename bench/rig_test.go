@@ -24,7 +24,7 @@ import (
 
 var (
 	length   = flag.Duration("length", 10*time.Second, "for how long each soak is measured")
-	simulate = flag.Bool("simulate", false, "try the benchmarks on a simulated GPU, where their figures mean nothing")
+	simulate = flag.Bool("simulate", false, "try the benchmarks on a simulated GPU, where their speeds mean nothing")
 )
 
 // rig is this machine's first GPU.
