@@ -69,6 +69,20 @@ func TestSlabThatDriftsAsInCleanLoopsNeedsABudget(t *testing.T) {
 	expect(t, judge.Samples(s.Table, judge.Options{Budgets: budgets}), result.Leak, "kernel memory")
 }
 
+// A slow loop or a slow meter has one checkpoint a second, which is too few to show the stairs of a lagging counter.
+func TestAnothersLeakIsNotBlamedOnRareCheckpoints(t *testing.T) {
+	blamed := 0
+	for seed := range uint64(1000) {
+		s := pacedSoak(seed, minute, 1, steadily).add(heap, level)
+		if s.add(slab, s.folded(perSecond((150+300*s.Float64())*kib))).judged().Verdict == result.Leak {
+			blamed++
+		}
+	}
+	if blamed > 1 {
+		t.Errorf("%d of 1,000 were blamed", blamed)
+	}
+}
+
 func TestASharedHostRaisesOnlySuspicion(t *testing.T) {
 	shared := judge.Options{Shared: true}
 	s := newSoak(1, 30).add(slab, perIteration(400))

@@ -42,7 +42,7 @@ func size(small, large uint64) uint64 {
 
 // clean has the given counters. Even seeds give stationary noise, and odd ones random walks.
 func (c cells) clean(seed uint64, seconds float64, counters ...counter.Counter) *soak {
-	s := pacedSoak(seed, seconds, func(float64) float64 { return copyRate })
+	s := pacedSoak(seed, seconds, 0, steadily)
 	eligible := slices.DeleteFunc(slices.Clone(c), func(r recording) bool { return r.seconds*reach < seconds })
 	r := eligible[s.IntN(len(eligible))]
 	for _, k := range counters {

@@ -25,7 +25,7 @@ type noise struct {
 }
 
 // The kernel adds a CPU's share to a counter when it reaches 125 pages, or after a second.
-const foldPages = 125
+const foldPages, foldSeconds = 125, 1
 
 var noises = map[string]noise{
 	counter.DeviceUsed:         {floor: 6 * mib, quantum: 2 * mib},

@@ -119,7 +119,7 @@ func TestBudgets(t *testing.T) {
 }
 
 func TestSpeed(t *testing.T) {
-	paced := func(pace func(float64) float64) *soak { return pacedSoak(1, 600, pace).add(heap, level) }
+	paced := func(pace func(float64) float64) *soak { return pacedSoak(1, 600, 0, pace).add(heap, level) }
 	slowing := func(load float64) float64 { return 1000 / (1 + load/300) }
 
 	j := paced(slowing).judged()

@@ -68,7 +68,11 @@ func (a *attempt) compareRests(s *series) (c comparison, ok bool) {
 	c.rests = float64(len(resting))
 	// A few short rests can all fall between two stairs, and then look steadier than they are.
 	stairs := max(0, c.load) * smallestRise(loaded, noises[s.Name].quantum)
-	c.err = math.Sqrt(max(loadSpread, restSpread, stairs)/c.restSeconds + loadSpread/c.loadSeconds)
+	// A window of any length has what the kernel held back, or lacks it: a variance of up to a quarter of its square.
+	// That is more for each second of short rests than longer stretches of load can show.
+	held := min(noises[s.Name].lag, max(0, c.load)*foldSeconds)
+	blur := held * held / 4 * max(0, c.rests/c.restSeconds-float64(len(loaded))/c.loadSeconds)
+	c.err = math.Sqrt(max(loadSpread+blur, restSpread, stairs)/c.restSeconds + loadSpread/c.loadSeconds)
 	c.restErr = math.Sqrt(restSpread / c.restSeconds)
 	c.sigmas = -distuv.StudentsT{Sigma: 1, Nu: float64(len(loaded) - 1)}.Quantile(blameRisk * s.options.Risk())
 	return c, true

@@ -27,12 +27,15 @@ type soak struct {
 
 // newSoak has level counters for the process's heap and the host's slab.
 func newSoak(seed uint64, seconds float64) *soak {
-	s := pacedSoak(seed, seconds, func(float64) float64 { return copyRate })
+	s := pacedSoak(seed, seconds, 0, steadily)
 	return s.add(counter.HeapInUse, level).add(counter.SlabUnreclaimable, level)
 }
 
-// pacedSoak has no counters. pace gives the iterations per second after so many seconds of load.
-func pacedSoak(seed uint64, seconds float64, pace func(load float64) float64) *soak {
+func steadily(float64) float64 { return copyRate }
+
+// pacedSoak has no counters. Its checkpoints are at least gap seconds apart, unless a rest is due. pace gives the
+// iterations per second after so many seconds of load.
+func pacedSoak(seed uint64, seconds, gap float64, pace func(load float64) float64) *soak {
 	s := &soak{Table: &samples.Table{}, Rand: rand.New(rand.NewPCG(seed, math.Float64bits(seconds)))}
 	var now, load, iteration float64
 	row := func(phase samples.Phase) {
@@ -43,7 +46,7 @@ func pacedSoak(seed uint64, seconds float64, pace func(load float64) float64) *s
 	// One rest lies somewhere in each slot: of 2 s at first, then of 20 s.
 	for slot, restAt := 0.0, 1.7*s.Float64(); load < seconds; {
 		rate := pace(load)
-		done := math.Ceil(min(max(now/256, 0.02), 5, max(restAt-now, 1e-9)) * rate)
+		done := math.Ceil(min(max(now/256, 0.02, gap), 5, max(restAt-now, 1e-9)) * rate)
 		took := done / rate * (1 + 0.02*s.NormFloat64())
 		now, load, iteration = now+took, load+took, iteration+done
 		row(samples.Checkpoint)
