@@ -40,9 +40,16 @@ func size(small, large uint64) uint64 {
 	return small
 }
 
-// clean has the given counters. Even seeds give stationary noise, and odd ones random walks.
+// clean has the given counters, and its checkpoints are spaced for a meter that takes as long as on an H100.
 func (c cells) clean(seed uint64, seconds float64, counters ...counter.Counter) *soak {
-	s := pacedSoak(seed, seconds, 0, steadily)
+	const stall = 0.0015
+	gap := max(min(200*stall, seconds/64), min(1000*stall, judge.WarmUp(seconds)/256))
+	return c.spaced(seed, seconds, gap, counters...)
+}
+
+// Even seeds give stationary noise, and odd ones random walks.
+func (c cells) spaced(seed uint64, seconds, gap float64, counters ...counter.Counter) *soak {
+	s := pacedSoak(seed, seconds, gap, steadily)
 	eligible := slices.DeleteFunc(slices.Clone(c), func(r recording) bool { return r.seconds*reach < seconds })
 	r := eligible[s.IntN(len(eligible))]
 	for _, k := range counters {
@@ -212,10 +219,11 @@ func TestCalibrationBesideOthers(t *testing.T) {
 	}
 }
 
+// A soak that is to stop early keeps its checkpoints close, whatever they cost.
 func TestCalibrationOfLooks(t *testing.T) {
 	c := cells(cleanRecordings(t))
 	for seed := range size(2, 200) {
-		if seconds, found := firstLeak(c.clean(seed, 10*minute, counter.Metered...)); found {
+		if seconds, found := firstLeak(c.spaced(seed, 10*minute, 0, counter.Metered...)); found {
 			t.Errorf("seed %d: a clean soak was stopped after %v s", seed, seconds)
 		}
 	}
@@ -223,7 +231,7 @@ func TestCalibrationOfLooks(t *testing.T) {
 	var times []float64
 	var final uint64
 	for seed := range size(10, 500) {
-		s := c.clean(seed, 20, kernel)
+		s := c.spaced(seed, 20, 0, kernel)
 		seconds, found := firstLeak(s.add(slab, s.folded(perIteration(240))))
 		if times = append(times, seconds); !found {
 			t.Errorf("seed %d: 240 bytes a pass were never found", seed)

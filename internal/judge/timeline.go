@@ -188,6 +188,9 @@ func (l *timeline) pace(fit slope.Fit) float64 {
 	return (l.x[to] - l.x[from]) / (l.load[to] - l.load[from])
 }
 
+// WarmUp is how many seconds at the start of a steady load of that length are not judged.
+func WarmUp(seconds float64) float64 { return min(slope.WarmUpShare*seconds, maxWarmUpSeconds) }
+
 // maxWarmUp is the cap on the warm-up in units of x, or 0 for none.
 func (l *timeline) maxWarmUp() float64 {
 	if l.loadSeconds() <= maxWarmUpSeconds {

@@ -7,10 +7,12 @@ import (
 	"sort"
 )
 
+// WarmUpShare is how much of a series' span is left out at its start.
+const WarmUpShare = 0.1
+
 const (
-	warmUpShare = 0.1
-	maxBins     = 256
-	binSample   = 31 // a bin's median is taken over about this many samples, which keeps the cost linear
+	maxBins   = 256
+	binSample = 31 // a bin's median is taken over about this many samples, which keeps the cost linear
 )
 
 type point struct{ x, y float64 }
@@ -53,7 +55,7 @@ func (s series) afterWarmUp(limit float64) series {
 	if len(s) < 2 {
 		return s
 	}
-	cut := warmUpShare * s.span()
+	cut := WarmUpShare * s.span()
 	if limit > 0 {
 		cut = min(cut, limit)
 	}

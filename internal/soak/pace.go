@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/internal/cell"
+	"github.com/gpusoak/gpusoak/internal/judge"
 	"github.com/gpusoak/gpusoak/internal/scenario"
 )
 
@@ -70,9 +71,12 @@ func (p *pace) stalled(took time.Duration) {
 }
 
 // interval grows with the soak's age, so that a soak of seconds has enough samples and one of days no more
-// than it needs. Checkpoints take at most 1/200 of the time, if that leaves a soak 64 of them.
+// than it needs. The meter takes at most 1/200 of the time, if that leaves a soak 64 checkpoints. Waking up costs
+// a load as much again, so in the warm-up, which the final verdict leaves out, the meter takes 1/1000, if that is
+// no sparser than what follows.
 func (p *pace) interval() float64 {
-	return min(max(p.now/256, 0.02, min(200*p.stall, p.length/64)), 5)
+	warmingUp := min(1000*p.stall, judge.WarmUp(p.length)/256)
+	return min(max(p.now/256, 0.02, min(200*p.stall, p.length/64), warmingUp), 5)
 }
 
 // schedule puts one rest in every slot of the wall clock. So all soaks on a host rest together, with no
