@@ -27,6 +27,9 @@ func (a *attempt) follow(ctx context.Context) *ending {
 			if !open {
 				return a.exited(done)
 			}
+			if event.Kind == load.Checkpoint && a.console.Borrow != nil {
+				event = a.console.Borrow(a.load, event)
+			}
 			done = event.Kind == load.Done
 			end = a.answer(event)
 		case <-guard.C:

@@ -88,6 +88,9 @@ type Console struct {
 	Progress func(result.Progress) // called about once a second
 	Stdin    *os.File              // a program's
 	Output   io.Writer
+	// Borrow gets each checkpoint before the meter does, and may run the load unmetered, as a benchmark must.
+	// It returns the event at which the load then waits.
+	Borrow func(*load.Load, load.Event) load.Event
 }
 
 // Run makes the attempt that spec describes, and leaves its result in the spool too. The caller holds the
